@@ -3,18 +3,14 @@ import io
 import json
 import pickle
 import zipfile
-from pathlib import Path
 
+import format_1
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import earmark
-from earmark.models.registry import METHODS
-
-KEPT = Path(__file__).with_name("models_v1")
 
 
 def assert_same(one, other):
@@ -23,15 +19,22 @@ def assert_same(one, other):
         np.testing.assert_equal(getattr(one, field.name), getattr(other, field.name))
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", format_1.METHODS)
 def test_a_version_1_file_finds_what_it_found(method, tmp_path):
-    model = earmark.load(KEPT / f"{method}.earmark")
+    model = earmark.load(format_1.KEPT / f"{method}.earmark")
     assert (model.method, model.classes) == (method, ["beep", "knock"])
-    found = model.detect(KEPT / "probe.flac").drop(columns="filename")
-    assert set(found.event_label) == {"beep", "knock"}
-    pd.testing.assert_frame_equal(found, pd.read_csv(KEPT / f"{method}.tsv", sep="\t"), atol=0.05)
+    seen = format_1.observe(model)
+    with np.load(format_1.KEPT / f"{method}.npz") as kept:
+        assert set(seen) == set(kept)
+        for name, values in kept.items():
+            if name.endswith("labels"):
+                np.testing.assert_array_equal(seen[name], values, name)
+            else:
+                # Without AVX, frame scores move by under 1e-4. Other scores are rounded to 1e-3.
+                within = 5e-4 if name.endswith("frame scores") else 1.5e-3
+                np.testing.assert_allclose(seen[name], values, 0, within, err_msg=name)
     model.save(tmp_path / "again")
-    assert_same(earmark.load(tmp_path / "again"), model)
+    assert_same(earmark.load(tmp_path / "again"), earmark.load(format_1.KEPT / f"{method}.earmark"))
 
 
 def test_the_file_is_arrays_and_json(model_file):
