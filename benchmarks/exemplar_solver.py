@@ -19,17 +19,17 @@ import soundfile
 from scipy.special import kl_div
 
 from earmark.audio.features import spectrogram
-from earmark.datasets.dataset import Source
-from earmark.datasets.dcase_scenes import TEST
-from earmark.datasets.demo import DEMO
-from earmark.datasets.noise import generated_noise, recorded_noise
 from earmark.labels.clips import read_clips
-from earmark.models.exemplar_atoms import LAGS
-from earmark.study.corpus import survey
-from earmark.study.detection import find_events, score_scenes, train
-from earmark.study.detection_scenes import write_scenes
-from earmark.study.scenes import DENSITIES
+from earmark.nmf.exemplar_atoms import LAGS
 from earmark.threads import thread_count
+from earmark.trained import Model
+from earmark_study.corpus import survey
+from earmark_study.datasets.dataset import Source
+from earmark_study.datasets.dcase_scenes import TEST
+from earmark_study.datasets.demo import DEMO
+from earmark_study.datasets.noise import generated_noise, recorded_noise
+from earmark_study.detection.scenes import DENSITIES, write_scenes
+from earmark_study.detection.scoring import find_events, score_scenes, train
 
 UPDATES = 200
 COMMAND_SECONDS = 300
@@ -97,7 +97,7 @@ def compare_solvers(model, paths, count, clock):
 
 
 def time_command(model, audio, folder, products, cpu):
-    model.save(folder / "model.earmark")
+    Model(model).save(folder / "model.earmark")
     command = [sys.executable, "-m", "earmark", "detect", folder / "model.earmark", audio]
     # A child's peak memory counts its parent's, so a small process stands between.
     measure = (
@@ -141,7 +141,7 @@ def main():
         rate = corpus.rate
         noise = recorded_noise(given.noise, rate) if given.noise else generated_noise(rate)
         scenes = write_scenes(corpus, noise, folder, 0, [-6, 0, 6], list(DENSITIES), 3, 20)
-        model = train("exemplar-nmf", scenes, 0)
+        model = train("exemplar-nmf", scenes, 0).fitted
         print(f"{given.clips or 'demo (synthetic)'}, threads: {thread_count()}")
         if given.accuracy:
             return compare_window_steps(model, scenes)

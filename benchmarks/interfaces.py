@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 # Nothing heavy is imported here: a child's peak memory starts at its parent's.
-from earmark.models.registry import METHODS
+from earmark.registry import METHODS
 from earmark.threads import thread_count
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from earmark.study.config import canonical
-from earmark.study.nmd import lrm_nmd
-from earmark.study.setting import Setting
-from earmark.study.trial import Fold
+from earmark_study.classification.accuracy import Setting
+from earmark_study.classification.nmd import lrm_nmd
+from earmark_study.classification.trial import Fold
+from earmark_study.config import canonical
 
 CONVERGED = {"iterations": 1000, "tolerance": 1e-7}
 

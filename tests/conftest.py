@@ -38,7 +38,7 @@ def cli(capfd, tmp_path, monkeypatch):
 @pytest.fixture
 def short_rehearsal(monkeypatch):
     """The method earmark then trains in a second. It classifies as well, but detects poorly."""
-    monkeypatch.setattr("earmark.models.learner.readout.LESSONS", range(10, 11))
+    monkeypatch.setattr("earmark.detector.readout.LESSONS", range(10, 11))
 
 
 @pytest.fixture(scope="session")

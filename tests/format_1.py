@@ -46,7 +46,7 @@ def observe(model):
     for name, audio in {"long": recording(95, 16_000), "slow": recording(24, 8000)}.items():
         samples, rate = audio
         frames = spectrogram((samples[: 24 * rate], rate), model.features)
-        seen[f"{name} frame scores"] = model.scores(frames)[:, ::3].astype(np.float32)
+        seen[f"{name} frame scores"] = model.fitted.scores(frames)[:, ::3].astype(np.float32)
         clips = [(samples[at * rate : (at + 2) * rate], rate) for at in range(0, 24, 2)]
         tables = {"events": model.detect(audio), "classes": model.classify([*clips, audio])}
         tables["sure events"] = model.detect((samples[: 24 * rate], rate), threshold=0.8)

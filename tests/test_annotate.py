@@ -7,7 +7,7 @@ import pandas as pd
 import sounds
 
 import earmark
-from earmark.models import annotating
+from earmark import annotating
 
 SNAKEFILE = Path(__file__).parents[1] / "Snakefile"
 

@@ -6,12 +6,12 @@ import pytest
 import soundfile
 from loopback import server, wav_bytes, zipped  # noqa: F401
 
-from earmark.datasets import nar
-from earmark.datasets.dataset import Source
-from earmark.datasets.demo import DEMO
-from earmark.datasets.noise import generated_noise, recorded_noise
 from earmark.errors import InputError
-from earmark.study.corpus import survey
+from earmark_study.corpus import survey
+from earmark_study.datasets import nar
+from earmark_study.datasets.dataset import Source
+from earmark_study.datasets.demo import DEMO
+from earmark_study.datasets.noise import generated_noise, recorded_noise
 
 CLIP = wav_bytes(np.linspace(-0.5, 0.5, 100), 48_000)
 

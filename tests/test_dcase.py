@@ -9,11 +9,11 @@ import soundfile
 from loopback import server, wav_bytes, zipped  # noqa: F401
 from sounds import RATE, scene, sound
 
-from earmark.datasets import dcase_download
-from earmark.datasets.dataset import Source
-from earmark.datasets.dcase import DCASE_2013, DCASE_2016
-from earmark.datasets.dcase_scenes import SceneSet
 from earmark.errors import InputError
+from earmark_study.datasets import dcase
+from earmark_study.datasets.dataset import Source
+from earmark_study.datasets.dcase import DCASE_2013, DCASE_2016
+from earmark_study.datasets.dcase_scenes import SceneSet
 
 NAMES = {"alert": "beep", "keys": "chirp", "knock": "knock"}
 PREFIX = "dcase2013_event_detection_"
@@ -114,7 +114,7 @@ def test_2013(server, tmp_path):  # noqa: F811
     path, known = scenes.training[0]
     assert known.events[0] == pytest.approx((onset - 0.02, offset + 0.03, "alert"))
     assert soundfile.info(path).frames == len(samples)
-    assert soundfile.info(clips[0].path).duration == pytest.approx(offset - onset + 0.05, abs=1e-3)
+    assert soundfile.info(clips[0].audio).duration == pytest.approx(offset - onset + 0.05, abs=1e-3)
 
 
 def test_2016(server, tmp_path):  # noqa: F811
@@ -128,7 +128,7 @@ def test_2016(server, tmp_path):  # noqa: F811
 
 def test_the_publishers_archives_must_have_their_md5(server, tmp_path, monkeypatch):  # noqa: F811
     serve_2016(server)
-    monkeypatch.setattr(dcase_download, "ARCHIVE", server.url)
+    monkeypatch.setattr(dcase, "ARCHIVE", server.url)
     with pytest.raises(InputError, match="MD5"):
         DCASE_2016.fetch(tmp_path / "data", Source(tmp_path / "cache"))
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import earmark
-from earmark.factorize.deconvolution import factorize
+from earmark.nmf.engines.deconvolution import factorize
 
 
 def planted(rng, bands=20, atoms=3, lags=8, frames=1500):

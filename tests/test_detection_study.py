@@ -10,13 +10,15 @@ from sounds import RATE, write_clips
 from test_dcase import items_2013, serve_2013
 from test_workflow import Study, edited
 
-from earmark.datasets.dcase_scenes import SceneFile, SceneSet
 from earmark.events.metrics import METRICS
+from earmark.files import write_json
 from earmark.labels.annotation import Event
 from earmark.labels.clips import read_clips
-from earmark.report.detection import exhibits
-from earmark.study import detection, detection_scenes, detection_search
-from earmark.study.corpus import survey
+from earmark_study.corpus import survey
+from earmark_study.datasets.dcase_scenes import SceneFile, SceneSet
+from earmark_study.detection import scoring, search
+from earmark_study.detection.scenes import write_scenes
+from earmark_study.report.detection import exhibits
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +28,7 @@ def corpus(tmp_path_factory):
 
 def write(corpus, folder, noise, snr=(20,)):
     folder.mkdir()
-    return detection_scenes.write_scenes(corpus, {"n": noise}, folder, 0, snr, ["high"], 2, 5)
+    return write_scenes(corpus, {"n": noise}, folder, 0, snr, ["high"], 2, 5)
 
 
 def test_the_splits_share_no_clip_and_no_noise(corpus, tmp_path, monkeypatch):
@@ -48,18 +50,18 @@ def test_the_search_sees_development_scenes_only_and_its_best_is_used(corpus, tm
     scenes.save(tmp_path)
     assert SceneSet.load(tmp_path) == scenes
     unseen = [s._replace(path="absent") if s.split == "test" else s for s in scenes.scenes]
-    blind, model = scenes._replace(scenes=unseen), detection.train("exemplar-nmf", scenes, 0)
+    blind, model = scenes._replace(scenes=unseen), scoring.train("exemplar-nmf", scenes, 0).fitted
     stored, trials = [str(tmp_path / "0.npz")], [str(tmp_path / "0.json")]
-    detection_search.save_likelihoods(model, blind, stored[0])
-    likelihoods = detection_search.load_likelihoods(blind, stored[0])
-    tried = detection_search.search(model, blind, likelihoods, [1000, 0.02], [0.9, 0.999], [0.1])
+    search.save_likelihoods(model, blind, stored[0])
+    likelihoods = search.load_likelihoods(blind, stored[0])
+    tried = search.search(model, blind, likelihoods, [1000, 0.02], [0.9, 0.999], [0.1])
     assert [trial["f"] > 0 for trial in tried] == [False, False, True, True]
-    detection_search.save_trials(tried, trials[0])
-    best = detection_search.ranked_trials(trials)[0][0]
+    write_json(trials[0], tried)
+    best = search.ranked_trials(trials)[0][0]
 
-    found = detection_search.find_tuned_events(model, scenes, trials, stored)
-    assert found == detection.find_events(replace(model, stay=best["stay"]), scenes)
-    detection.write_table(scenes, {"exemplar-nmf": found}, table := str(tmp_path / "d.tsv"))
+    found = search.find_tuned_events(model, scenes, trials, stored)
+    assert found == scoring.find_events(replace(model, stay=best["stay"]), scenes)
+    scoring.write_table(scenes, {"exemplar-nmf": found}, table := str(tmp_path / "d.tsv"))
     rows = pd.read_csv(table, sep="\t").set_index(["split", "metric"])
     assert rows.loc["development", "f"].mean() == pytest.approx(best["f"], abs=0.01)
     assert rows.loc[("test", "frame"), "f"] > 70
@@ -77,7 +79,7 @@ def test_the_search_sees_development_scenes_only_and_its_best_is_used(corpus, tm
 def test_live_scenes_are_averaged_over_files_and_annotators():
     one, many = [Event(0, 1, "a")], [Event(t, t + 1, "a") for t in (0, 2, 4)]
     scenes = [SceneFile("x", "test", None, None, [one, many])]
-    assert detection.score_scenes(scenes, {"x": one})[1].recall == pytest.approx(200 / 3)
+    assert scoring.score_scenes(scenes, {"x": one})[1].recall == pytest.approx(200 / 3)
 
 
 def test_the_workflow_on_dcase_2013_and_its_re_runs(server, tmp_path):  # noqa: F811
@@ -105,7 +107,7 @@ def test_the_workflow_on_dcase_2013_and_its_re_runs(server, tmp_path):  # noqa: 
         "detection_likelihoods": 1,
         "detection_search": 2,
     }
-    with edited(study.checkout / "src" / "earmark" / "report" / "detection.py"):
+    with edited(study.checkout / "src" / "earmark_study" / "report" / "detection.py"):
         assert study.jobs(*target, **config()) == {"detection_exhibits": 1}
-    with edited(study.checkout / "src" / "earmark" / "factorize" / "exemplar_pivoting.py"):
+    with edited(study.checkout / "src" / "earmark" / "nmf" / "engines" / "exemplar_pivoting.py"):
         assert study.jobs(*target, **config())["detection_likelihoods"] == 1

@@ -1,4 +1,4 @@
-"""The commands in the README and in docs/recordings.md, run as they stand."""
+"""The commands and the code in the README and in docs/, run as they stand."""
 
 import csv
 import os
@@ -8,11 +8,14 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
 import sounds
 
+import earmark
+from earmark import registry, storage
 from earmark.labels.data import read_data
 
 ROOT = Path(__file__).parents[1]
@@ -81,3 +84,18 @@ def test_the_example_tables(tmp_path):
         (tmp_path / "table.csv").write_text(table)
         labels += [annotation.labels for _, annotation in read_data(tmp_path / "table.csv")]
     assert labels == [("dog", "door"), (), ("dog",), ()]
+
+
+def test_the_example_of_a_new_method(tmp_path, clip_folder, monkeypatch):
+    code, name, layout = blocks((ROOT / "docs/architecture.md").read_text(), "python")
+    monkeypatch.setitem(sys.modules, "earmark.template", module := ModuleType("earmark.template"))
+    exec(code, vars(module))
+    for table, line in ((registry.METHODS, name), (storage.LAYOUTS, layout)):
+        monkeypatch.setitem(table, *eval(f"{{{line}}}", vars(storage)).popitem())
+    earmark.train(clip_folder, "template", output=tmp_path / "model")
+    model = earmark.load(tmp_path / "model")
+    assert model.estimate == dict.fromkeys(sounds.CLASSES, 1)
+    assert model.classify(clip_folder / "knock").event_label.tolist() == ["knock"] * 4
+    samples, events = sounds.scene(["beep", "knock"], np.random.default_rng(0))
+    found = model.detect((samples, sounds.RATE))
+    np.testing.assert_allclose(found.onset, [onset for onset, *_ in events], atol=0.05)

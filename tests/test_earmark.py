@@ -8,8 +8,8 @@ import sounds
 from scipy.signal import lfilter
 
 import earmark
+from earmark.detector.method import Earmark
 from earmark.labels.annotation import Annotation, Event, Recording
-from earmark.models.earmark import Earmark
 
 
 @pytest.fixture(scope="module")
@@ -56,14 +56,14 @@ def test_new_labels_for_old_audio_replace_the_old(tmp_path, short_rehearsal):
 @pytest.mark.parametrize(("seconds", "hop"), [(0.03, 0.0025), (0.5, 0.01)])
 def test_short_events_get_short_frames(seconds, hop, tmp_path):
     path = sounds.write(tmp_path / "take.wav", np.zeros(sounds.RATE))
-    known = Annotation("timed", ("call",), (Event(0, seconds, "call"),))
-    assert Earmark.choose_features([Recording(path, known)], sounds.RATE).hop == hop
+    known = Annotation.of_events([Event(0, seconds, "call")])
+    assert Earmark.choose_features([Recording(path, known)]).hop == hop
 
 
 def test_threads_do_not_change_the_model(recording_folder, monkeypatch, short_rehearsal):
     models = []
     for threads in "13":
         monkeypatch.setenv("OMP_NUM_THREADS", threads)
-        models.append(earmark.train(recording_folder / "weak.csv"))
+        models.append(earmark.train(recording_folder / "weak.csv").fitted)
     np.testing.assert_array_equal(models[0].memory_labels, models[1].memory_labels)
     np.testing.assert_allclose(models[0].weights, models[1].weights, atol=1e-3)

@@ -7,8 +7,11 @@ from sounds import CLASSES, RATE, scene, sound
 
 from earmark.audio.features import spectrogram
 from earmark.errors import InputError
+from earmark.examples import Example
+from earmark.framewise.method import BLOCK_FRAMES
 from earmark.labels.annotation import Annotation, Event
-from earmark.models.exemplar_atoms import (
+from earmark.model import Options
+from earmark.nmf.exemplar_atoms import (
     LAGS,
     MOST_ATOMS,
     OWN_ATOMS,
@@ -16,8 +19,7 @@ from earmark.models.exemplar_atoms import (
     filled_bands,
     quiet_windows,
 )
-from earmark.models.exemplar_nmf import ExemplarNmf
-from earmark.models.model import BLOCK_FRAMES, Example
+from earmark.nmf.exemplar_nmf import ExemplarNmf
 
 FEATURES = ExemplarNmf.default_features.for_rate(RATE)
 
@@ -26,10 +28,16 @@ def analyse(samples, rate=RATE):
     return spectrogram((np.asarray(samples, np.float32), rate), FEATURES)
 
 
-def fit(each=3, labels=CLASSES, **options):
+def fit_to(examples, features):
+    return ExemplarNmf.fit_spectrograms(examples, features, Options())
+
+
+def fit(each=3, labels=CLASSES):
     rng = np.random.default_rng(0)
-    clips = [Example(analyse(sound(c, rng)), Annotation("clip", (c,))) for c in labels * each]
-    return ExemplarNmf.fit(clips, FEATURES, **options)
+    clips = [
+        Example(analyse(sound(c, rng)), Annotation.of_labels([c], "clip")) for c in labels * each
+    ]
+    return fit_to(clips, FEATURES)
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +51,7 @@ def planted():
 
 
 def detect(model, samples, rate=RATE, threshold=0.5):
-    return [found[:3] for found in model.find_events([analyse(samples, rate)], threshold)]
+    return [found[:3] for found in model.detect_in([analyse(samples, rate)], threshold)]
 
 
 def assert_same(found, true, within=0.06):
@@ -75,9 +83,7 @@ def test_learns_from_timed_events(planted, points):
     known = tuple(
         Event(a + 0.1, a + 0.1, label) if points else Event(a, b, label) for a, b, label in events
     )
-    model = ExemplarNmf.fit(
-        [Example(analyse(samples), Annotation("timed", CLASSES, known))], FEATURES
-    )
+    model = fit_to([Example(analyse(samples), Annotation.of_events(known))], FEATURES)
     assert_same(detect(model, planted[0]), planted[1])
 
 
@@ -87,7 +93,7 @@ def test_digital_silence_gives_no_events_and_no_nan(model, settings, length):
     model = replace(model, **settings)
     assert not model.scores(analyse(np.zeros(length))).any()
     assert detect(model, np.zeros(length), threshold=0) == []
-    assert model.best_class([analyse(np.zeros(length))])[1] == 0
+    assert model.classify_spectrogram(analyse(np.zeros(length)))[1] == 0
 
 
 def test_tones_are_found_in_noise_that_outweighs_them_over_all_bands(model, planted):
@@ -156,7 +162,7 @@ def test_a_higher_threshold_finds_less(model, planted):
 def test_classifies_clips_however_short_or_padded(model, label):
     clip = sound(label, np.random.default_rng(10))
     for samples in (clip, clip[:1500], np.pad(clip / 100, (3 * RATE, 777))):
-        assert model.best_class([analyse(samples)])[0] == label
+        assert model.classify_spectrogram(analyse(samples))[0] == label
 
 
 @pytest.mark.parametrize("each", [1, 300])
@@ -169,14 +175,15 @@ def test_calls_of_ten_milliseconds_at_250_khz(each):
         return np.hanning(len(time)) * np.sin(2 * np.pi * (hertz[label] - 4e5 * time) * time)
 
     clips = [
-        Example(spectrogram((call(c), rate), features), Annotation("clip", (c,))) for c in hertz
+        Example(spectrogram((call(c), rate), features), Annotation.of_labels([c], "clip"))
+        for c in hertz
     ]
-    model, samples = ExemplarNmf.fit(clips * each, features), rng.normal(0, 0.01, 4 * rate)
+    model, samples = fit_to(clips * each, features), rng.normal(0, 0.01, 4 * rate)
     true = [(0.5 + 0.113 * i, 0.51 + 0.113 * i, label) for i, label in enumerate("abcbbbaac")]
     for onset, _, label in true:
         wave = call(label)
         samples[round(onset * rate) :][: len(wave)] += wave
-    assert_same(model.find_events([spectrogram((samples, rate), features)]), true, 0.03)
+    assert_same(model.detect_in([spectrogram((samples, rate), features)]), true, 0.03)
 
 
 def test_atoms_are_warped_and_padded():
@@ -191,11 +198,13 @@ def test_a_large_training_set_gives_a_normalised_dictionary_of_the_papers_size()
     rng = np.random.default_rng(11)
     features, tilt = replace(FEATURES, bands=4), np.float32([1, 0.5, 0.2, 0.1])
     examples = [
-        Example(rng.random((frames, 4), np.float32) * tilt + tilt, Annotation("clip", (label,)))
+        Example(
+            rng.random((frames, 4), np.float32) * tilt + tilt, Annotation.of_labels([label], "clip")
+        )
         for label, frames, count in (("many", 150, 2000), ("long", 200_000, 1), ("rare", 30, 1))
         for _ in range(count)
     ]
-    model = ExemplarNmf.fit(examples, features)
+    model = fit_to(examples, features)
     dictionary, rows, *_ = model.exemplars(4)
     assert 0.8 * MOST_ATOMS < len(rows) <= MOST_ATOMS
     assert set(rows) >= {0, 1, 2}
@@ -207,7 +216,7 @@ def test_a_large_training_set_gives_a_normalised_dictionary_of_the_papers_size()
 
 def test_the_step_and_both_sparsity_weights_are_settings(planted):
     frames = analyse(planted[0])
-    model = replace(fit(step=7), sparsity=1, background_sparsity=2, published=True)
+    model = replace(fit().with_step(7), sparsity=1, background_sparsity=2, published=True)
     exemplars = model.exemplars(FEATURES.bands)
     dictionary, rows, *_ = exemplars.with_background(frames, model.background_windows(frames))
     assert len(rows) < len(fit().exemplars(FEATURES.bands).rows) / 3
@@ -220,4 +229,4 @@ def test_the_step_and_both_sparsity_weights_are_settings(planted):
 
 def test_silent_training_audio_is_refused():
     with pytest.raises(InputError, match="silent"):
-        ExemplarNmf.fit([Example(analyse(np.zeros(RATE)), Annotation("clip", ("a",)))], FEATURES)
+        fit_to([Example(analyse(np.zeros(RATE)), Annotation.of_labels(["a"], "clip"))], FEATURES)

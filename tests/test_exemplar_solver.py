@@ -8,8 +8,8 @@ from scipy.ndimage import gaussian_filter
 from scipy.special import kl_div
 
 from earmark.events.viterbi import logarithm, transitions, viterbi
-from earmark.factorize.exemplar_screen import Screen
-from earmark.factorize.exemplars import Dictionary
+from earmark.nmf.engines.exemplar_screen import Screen
+from earmark.nmf.engines.exemplars import Dictionary
 
 seeds = st.integers(0, 2**32)
 

@@ -10,7 +10,7 @@ from sounds import write
 
 from earmark.errors import InputError
 from earmark.labels import sheet
-from earmark.labels.annotation import Event, tidy
+from earmark.labels.annotation import Detection, Event, Mark, tidy
 from earmark.labels.audacity import audacity_text
 from earmark.labels.data import read_data
 from earmark.labels.label_files import read_sheet
@@ -124,12 +124,13 @@ def test_weak_lists(folder, rows, labels):
 
 def test_a_row_with_only_a_name_is_a_recording_with_no_events(folder):
     [(_, annotation)] = read(folder, "filename\tonset\toffset\tevent_label\ntake.wav\t\t\t\n")
-    assert (annotation.kind, annotation.labels) == ("timed", ())
+    assert (annotation.kind, annotation.labels) == ("background", ())
+    assert annotation == {Mark(None, 0, np.inf, "absent")}
 
 
 def test_names_are_found_as_windows_and_macos_find_them(folder):
     path = write(folder / "Site" / unicodedata.normalize("NFD", "Tür.WAV"), np.zeros(99))
-    assert read(folder, "filename,event_labels\nsite\\Tür.wav,a\n")[0].path == path
+    assert read(folder, "filename,event_labels\nsite\\Tür.wav,a\n")[0].audio == path
 
 
 def test_all_problems_come_together_with_their_lines(folder):
@@ -254,12 +255,12 @@ def test_what_is_written_reads_back_and_holds_no_formula(tmp_path_factory, name,
     for text, filename in [
         (table_text(columns, [(name, *event) for event in events]), name),
         (audacity_text(events), None),
-        (raven_text([(event, 0.5) for event in events], 0.0, 8000.0), None),
+        (raven_text(Detection(*event, 0.5, 0.0, 8000.0) for event in events), None),
     ]:
         path.write_bytes(text.encode())
         found = read_sheet(path)
         assert found.problems() == []
-        assert [(entry.filename, entry.event) for entry in found.entries] == [
+        assert [(entry.filename, *entry.annotation.events) for entry in found.entries] == [
             (filename, event) for event in events
         ]
         cells = [cell for row in csv.reader(io.StringIO(text), delimiter="\t") for cell in row]

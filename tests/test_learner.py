@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from earmark.detector import cutting, naming, network, sharing, tracks
+from earmark.detector.description import describe, distances
+from earmark.detector.hearing import hear
 from earmark.events.switching import switch
 from earmark.labels.annotation import Annotation
-from earmark.models.learner import cutting, naming, network, sharing, tracks
-from earmark.models.learner.description import describe, distances
-from earmark.models.learner.hearing import hear
 
 quick = settings(max_examples=40, deadline=None, derandomize=True)
 
@@ -109,7 +109,7 @@ def track(rng, frames, annotation):
 
 def test_the_memory_keeps_levels_to_half_a_decibel_and_all_labels():
     rng = np.random.default_rng(5)
-    known = [Annotation("weak", ("a", "b")), Annotation("timed", ("b",), ((0.1, 0.2, "b"),))]
+    known = [Annotation.of_labels("ab", "somewhere"), Annotation.of_events([(0.1, 0.2, "b")])]
     before = [track(rng, frames, one) for frames, one in zip((33, 50), known, strict=True)]
     for old, new in zip(before, tracks.unpack(*tracks.pack(before)), strict=True):
         np.testing.assert_allclose(new.frames, old.frames / old.frames.max(), rtol=0.03)
@@ -121,6 +121,6 @@ def test_condensing_keeps_a_rare_class(monkeypatch):
     monkeypatch.setattr(tracks, "_MOST_FRAMES", 3000)
     events = (*((at, at + 1, "a") for at in range(0, 400, 5)), (333.2, 333.7, "b"))
     rng = np.random.default_rng(6)
-    kept = tracks.condensed([track(rng, 40_000, Annotation("timed", ("a", "b"), events))], rng)
+    kept = tracks.condensed([track(rng, 40_000, Annotation.of_events(events))], rng)
     assert sum(len(excerpt.frames) for excerpt in kept) < 4100
     assert [stop - start for t in kept for start, stop, row in t.events if row == 1] == [50]

@@ -11,9 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import earmark
+from earmark import storage
+from earmark.nmf.lrm_nmd import LrmNmd
 
 
 def assert_same(one, other):
+    assert one.training == other.training
+    one, other = one.fitted, other.fitted
     assert type(one) is type(other)
     for field in dataclasses.fields(one):
         np.testing.assert_equal(getattr(one, field.name), getattr(other, field.name))
@@ -91,11 +95,10 @@ def test_a_changed_file_gets_a_clear_message(model_file, tmp_path, change, messa
         ({"atoms": np.ones((2, 40, 40))}, "do not fit"),
         ({"atoms": np.ones((3, 40, 7))}, "do not fit"),
         ({"atoms": np.full((3, 40, 40), np.nan)}, "NaN"),
-        ({"method": "from-the-future"}, "needs a newer earmark"),
     ],
 )
 def test_a_file_that_was_written_wrong_is_refused(model_file, tmp_path, change, message):
-    vars(model := earmark.load(model_file)).update(change)
+    vars((model := earmark.load(model_file)).fitted).update(change)
     model.save(tmp_path / "wrong")
     with pytest.raises(earmark.InputError, match=message):
         earmark.load(tmp_path / "wrong")
@@ -127,7 +130,35 @@ def test_damage_is_refused_or_harmless(model_file, data):
 def test_a_failed_save_keeps_the_older_file(model_file, tmp_path):
     (path := tmp_path / "model").write_text("older")
     model = earmark.load(model_file)
-    model.atoms = np.array([{}])
+    model.fitted.atoms = np.array([{}])
     with pytest.raises(ValueError, match="pickle"):
         model.save(path)
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "older")
+
+
+@pytest.mark.parametrize("name", ["from-the-future", "lrm-nmd"])
+def test_an_unknown_method_or_field_needs_a_newer_release(model_file, tmp_path, monkeypatch, name):
+    model, layout = earmark.load(model_file), storage.LAYOUTS["lrm-nmd", 1]
+    with monkeypatch.context() as later:
+        fields = layout.fields | {"more": "atoms"}
+        later.setattr(storage, "LAYOUTS", {(name, 1): layout._replace(fields=fields)})
+        model.save(tmp_path / "later")
+    with pytest.raises(earmark.InputError, match="needs a newer earmark"):
+        earmark.load(tmp_path / "later")
+
+
+class Second(LrmNmd):
+    pass
+
+
+def test_each_version_of_a_method_has_its_own_class_and_names(model_file, tmp_path, monkeypatch):
+    layout = storage.Layout(f"{__name__}:Second", {"kernels": "atoms", "floor": "background"})
+    monkeypatch.setitem(storage.LAYOUTS, ("lrm-nmd", 2), layout)
+    monkeypatch.setattr(storage, "VERSION", 2)
+    model = earmark.load(model_file)
+    assert type(model.fitted) is LrmNmd
+    model.fitted = Second(**vars(model.fitted))
+    model.save(tmp_path / "second")
+    with np.load(tmp_path / "second") as archive:
+        assert (json.loads(archive["model.json"])["version"], "kernels" in archive) == (2, True)
+    assert_same(earmark.load(tmp_path / "second"), model)

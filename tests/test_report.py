@@ -4,14 +4,14 @@ import re
 import pytest
 import yaml
 
-from earmark.report.exhibits import save_exhibits, use_style
-from earmark.report.figures import figures
-from earmark.report.page import publish
-from earmark.report.published import comparisons
-from earmark.report.results import load_results
-from earmark.report.tables import tables
-from earmark.study.corpus import Corpus
-from earmark.study.grid import batches
+from earmark_study.classification.grid import batches
+from earmark_study.corpus import Corpus
+from earmark_study.report.exhibits import save_exhibits, use_style
+from earmark_study.report.figures import figures
+from earmark_study.report.page import publish
+from earmark_study.report.published import comparisons
+from earmark_study.report.results import load_results
+from earmark_study.report.tables import tables
 
 CLASSES = ["$\\frac$ & co", "<script>alert(1)</script>", "=1+1", "NA"]
 CORPUS = Corpus("<b>", "Made up.", True, 8000, [""] * 8, CLASSES * 2, [1.0] * 8, [0] * 8)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from earmark.audio.mixing import rms
-from earmark.study.scenes import DENSITIES, build_scene, deal
+from earmark_study.detection.scenes import DENSITIES, build_scene, deal
 
 RATE = 1000
 CLIPS = [(np.pad(np.full(300 + 50 * i, i + 1.0), 100), "abc"[i % 3]) for i in range(6)]

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from earmark.study.folds import split
-from earmark.study.segments import plan_fold
-from earmark.study.trial import join
+from earmark_study.classification.segments import plan_fold
+from earmark_study.classification.trial import join
+from earmark_study.folds import split
 
 quick = settings(derandomize=True, deadline=None, max_examples=60)
 

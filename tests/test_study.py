@@ -12,16 +12,17 @@ from small_corpus import write_tone, write_tones
 from earmark.audio.features import MelSettings
 from earmark.errors import InputError
 from earmark.labels.clips import read_clips
-from earmark.study import fingerprints, spectrograms
-from earmark.study.baselines import cross_tuned
-from earmark.study.batch import run_batch
-from earmark.study.config import canonical
-from earmark.study.corpus import survey
-from earmark.study.grid import METHODS, batches
-from earmark.study.segments import plan_fold
-from earmark.study.setting import Setting
-from earmark.study.spectrograms import Spectrograms, configured, extract
-from earmark.study.trial import Fold
+from earmark_study import fingerprints
+from earmark_study.classification import spectrograms
+from earmark_study.classification.accuracy import Setting
+from earmark_study.classification.baselines import cross_tuned
+from earmark_study.classification.batch import run_batch
+from earmark_study.classification.grid import METHODS, batches
+from earmark_study.classification.segments import plan_fold
+from earmark_study.classification.spectrograms import Spectrograms, configured, extract
+from earmark_study.classification.trial import Fold
+from earmark_study.config import canonical
+from earmark_study.corpus import survey
 
 NOISE = {"hiss": np.random.default_rng(0).normal(0, 0.1, 24_000).astype(np.float32)}
 NMD = {"lags": 12, "iterations": 30}
@@ -220,7 +221,7 @@ def test_the_paper_config_has_every_published_setting():
     jobs = batches(canonical(yaml.safe_load((root / "config/paper.yaml").read_text())))
     cells = {None: "", "all": "12"}
     run = {tuple(cells.get(c, str(c)) for c in one) for job in jobs.values() for one in job}
-    lines = (root / "src/earmark/report/published.tsv").read_text().splitlines()[1:]
+    lines = (root / "src/earmark_study/report/published.tsv").read_text().splitlines()[1:]
     assert len(lines) > 483
     assert {tuple(line.split("\t")[1:9]) for line in lines} <= run
 

@@ -10,11 +10,15 @@ import soxr
 from sounds import CLASSES, RATE, scene, sound, write
 
 import earmark
-from earmark.labels.annotation import Annotation, Event
-from earmark.models import estimate, training
-from earmark.models import model as shared
-from earmark.models.model import Example
-from earmark.models.registry import METHODS, method_class
+from earmark import examples, training
+from earmark.examples import Example
+from earmark.framewise import estimate
+from earmark.framewise import method as shared
+from earmark.framewise.targets import by_kind
+from earmark.labels.annotation import Annotation, Event, Recording
+from earmark.labels.data import read_all
+from earmark.model import Options
+from earmark.registry import METHODS, method_class
 
 trained = cache(earmark.train)
 
@@ -30,7 +34,7 @@ def assert_finds(found, events):
 @pytest.mark.parametrize("data", ["clips", "weak.csv", "events.tsv"])
 def test_every_kind_of_data(method, data, clip_folder, recording_folder):
     path = clip_folder if data == "clips" else recording_folder / data
-    if data == "weak.csv" and "weak" not in method_class(method).kinds:
+    if data == "weak.csv" and "somewhere" not in method_class(method).extents:
         with pytest.raises(earmark.InputError, match=r"cannot learn; use the method .*lrm-nmd"):
             earmark.train(path, method)
         return
@@ -96,7 +100,9 @@ def test_block_borders_and_a_bang_cost_no_event(method, clip_folder, monkeypatch
 
 def test_a_long_recording_streams_and_its_times_do_not_drift(model_file, tmp_path):
     model, rate = earmark.load(model_file), 11_025  # a hop is 110.25 samples
-    model.scores = lambda frames: np.outer([1, 0, 0], frames.sum(axis=1) > 0).astype(np.float32)
+    model.fitted.scores = lambda frames: np.outer([1, 0, 0], frames.sum(axis=1) > 0).astype(
+        np.float32
+    )
     peaks = []
     for minutes in (4, 20):
         samples = np.zeros(60 * minutes * rate, np.int16)
@@ -159,13 +165,13 @@ def test_all_bad_clips_are_named_before_training(tmp_path):
 )
 def test_data_past_a_limit_is_refused_unread(clip_folder, monkeypatch, limit, value):
     monkeypatch.setattr(training, limit, value)
-    monkeypatch.delattr(training, "_examples")
+    monkeypatch.delattr(shared, "read_each")
     with pytest.raises(earmark.InputError, match=f"at most {value}"):
         earmark.train(clip_folder, "lrm-nmd")
 
 
 def test_short_events_lower_the_limit_on_hours(clip_folder, monkeypatch):
-    monkeypatch.setattr(training, "MOST_FRAMES", 100)
+    monkeypatch.setattr(examples, "MOST_FRAMES", 100)
     with pytest.raises(earmark.InputError, match="with events as short as these"):
         earmark.train(clip_folder, "lrm-nmd")
 
@@ -204,7 +210,7 @@ def test_the_estimate_does_not_test_on_what_it_trained_on(tmp_path):
 def test_one_long_recording_is_cut_between_its_events():
     events = tuple(Event(onset, onset + 2, "a") for onset in (1, 2, 9, 500, 505, 900))
     frames = np.arange(100_000, dtype=np.float32)[:, None]
-    pieces = list(estimate._pieces(Example(frames, Annotation("timed", ("a",), events)), 0.01))
+    pieces = list(estimate._pieces(Example(frames, Annotation.of_events(events)), 0.01))
     kept = np.concatenate([piece.spectrogram for piece in pieces])
     assert len(pieces) >= 3 and len(np.unique(kept)) == len(kept) < 10_000
     onsets = [
@@ -213,3 +219,27 @@ def test_one_long_recording_is_cut_between_its_events():
         for event in piece.annotation.events
     ]
     assert onsets == [100 * event.onset for event in events]
+
+
+def test_timed_and_weak_labels_of_one_recording_add_up(tmp_path):
+    write(tmp_path / "take.wav", np.ones(3 * RATE))
+    (tmp_path / "timed.csv").write_text("filename,onset,offset,event_label\ntake.wav,1,1.5,a")
+    (tmp_path / "weak.csv").write_text("filename,event_labels\ntake.wav,a,b")
+    [(audio, annotation)] = read_all([tmp_path / "timed.csv", tmp_path / "weak.csv"])
+    assert (annotation.events, annotation.weak_labels) == (((1, 1.5, "a"),), ("b",))
+    # No example holds the whole recording without b.
+    whole, event = by_kind(Example(np.ones((300, 4)), annotation, audio), 0.01)
+    assert (whole.annotation.weak_labels, len(whole.spectrogram)) == (("a", "b"), 300)
+    assert (event.annotation.labels, len(event.spectrogram)) == (("a",), 50)
+    assert len(event.audio[0]) == RATE // 2
+
+
+@pytest.mark.parametrize("method", ["lrm-nmd", "exemplar-nmf"])
+def test_point_labels_on_samples_in_memory(method):
+    rng = np.random.default_rng(10)
+    samples, events = scene(CLASSES * 3, rng)
+    points = Annotation.of_events((onset, onset, label) for onset, _, label in events)
+    model = training.fit([Recording((samples, RATE), points)], method, Options(estimate=False))
+    assert (model.training["examples"], model.estimate) == (dict.fromkeys(CLASSES, 3), {})
+    samples, events = scene(CLASSES * 2, rng)
+    assert_finds(model.detect((samples, RATE)), events)

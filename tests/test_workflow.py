@@ -16,7 +16,7 @@ import yaml
 from loopback import server, wav_bytes, zipped  # noqa: F401
 from small_corpus import write_tone, write_tones
 
-from earmark.datasets import nar
+from earmark_study.datasets import nar
 
 ROOT = Path(__file__).parents[1]
 WEAK = {"mode": "weak", "method": "lrm-nmd", "n_labels": [1, 5], "label_weight": [5]}
@@ -107,16 +107,22 @@ def test_a_change_costs_only_what_depends_on_it(study, subtests):
         assert "Beside the paper" not in page
 
     with subtests.test("a second run does nothing, however the config is spelt"):
-        os.utime(source / "factorize" / "updates.py")
+        os.utime(source / "nmf" / "engines" / "updates.py")
         os.utime(study.clips / "a" / "0.wav")
         respelt = [WEAK | {"label_weight": 5.0}, SVM]
         assert not study.jobs("--config", "snr=[clean]", "nmd={lags: 12}")
         assert study.jobs(experiments=respelt) == {"report": 1}  # it quotes the config
 
-    with subtests.test("editing a plot redraws"), edited(source / "report" / "figures.py"):
+    with (
+        subtests.test("editing a plot redraws"),
+        edited(source.with_name("earmark_study") / "report" / "figures.py"),
+    ):
         assert study.jobs() == {"figures": 1, "report": 1}
 
-    with subtests.test("editing the engine retrains"), edited(source / "factorize" / "simd.py"):
+    with (
+        subtests.test("editing the engine retrains"),
+        edited(source / "nmf" / "engines" / "simd.py"),
+    ):
         assert study.jobs() == {"classify": 1, "atoms": 1, **PUBLISHING}
 
     with subtests.test("other features redo what comes after them"):

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from earmark.errors import InputError
-    from earmark.factorize.deconvolution import deconvolve
-    from earmark.models.file import load
-    from earmark.models.training import train
+    from earmark.nmf.engines.deconvolution import deconvolve
+    from earmark.trained import load
+    from earmark.training import train
 
 # Imported on first use, so that `earmark --help` does not wait for NumPy and Numba.
 _HOMES = {
-    "train": "earmark.models.training",
-    "load": "earmark.models.file",
-    "deconvolve": "earmark.factorize.deconvolution",
+    "train": "earmark.training",
+    "load": "earmark.trained",
+    "deconvolve": "earmark.nmf.engines.deconvolution",
     "InputError": "earmark.errors",
 }
 __all__ = ["InputError", "deconvolve", "load", "train"]

@@ -20,3 +20,8 @@ def refuse(problems: Iterable[str]) -> None:
         lines[_MOST_SHOWN:] = [f"and {len(lines) - _MOST_SHOWN} more problems"]
     if lines:
         raise InputError("\n".join(lines))
+
+
+def within_limit(what: str, amount: float, limit: float) -> None:
+    if amount > limit:
+        raise InputError(f"training takes at most {limit:,g} {what}, and DATA has {amount:,g}")

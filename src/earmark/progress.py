@@ -8,15 +8,21 @@ from contextlib import contextmanager
 _DELAY = 1.0
 _LAYOUT = "{desc} {percentage:3.0f}% |{bar}| {elapsed} spent, {remaining} left"
 
+Advance = Callable[[float], object]
+
+
+def unwatched(amount: float) -> None:
+    """The `Advance` of work that has no progress bar."""
+
 
 @contextmanager
-def progress(title: str, total: float = 0) -> Iterator[Callable[[float], object]]:
+def progress(title: str, total: float = 0) -> Iterator[Advance]:
     """Yield a function that takes the amount of work done since its last call.
 
     With no `total`, only the time spent is shown.
     """
     if not (sys.stderr and sys.stderr.isatty()):
-        yield lambda amount: None
+        yield unwatched
         return
     from tqdm import tqdm
 

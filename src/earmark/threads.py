@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from itertools import chain, islice
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from threadpoolctl import ThreadpoolController
+
+from earmark.errors import InputError, refuse
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -56,3 +58,17 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> I
         finally:
             for future in pending:
                 future.cancel()
+
+
+def map_or_refuse(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`parallel_map`. If `function` refuses any items, all of those are named together."""
+
+    def attempt(item: Item) -> Result | InputError:
+        try:
+            return function(item)
+        except InputError as error:
+            return error
+
+    results = list(parallel_map(attempt, items))
+    refuse(str(result) for result in results if isinstance(result, InputError))
+    return cast(list[Result], results)

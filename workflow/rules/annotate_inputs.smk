@@ -2,7 +2,7 @@
 
 from pkgutil import resolve_name
 
-from earmark.models import registry
+from earmark import registry
 
 ANNOTATE = "results/annotate"
 STORE = f"{ANNOTATE}/work/recordings"
@@ -12,7 +12,7 @@ ANNOTATE_USAGE = "annotate needs --config labels=DATA recordings=DIR."
 
 def annotating():
     """Imported late, so that the jobs of a study do not wait for it."""
-    return resolve_name("earmark.models.annotating")
+    return resolve_name("earmark.annotating")
 
 
 def label_paths():

@@ -8,11 +8,11 @@ from jsonschema import ValidationError
 from snakemake.exceptions import WorkflowError
 from snakemake.utils import validate
 
-from earmark.datasets.registry import DATASETS
+from earmark_study.datasets.registry import DATASETS
 from earmark.errors import InputError
-from earmark.study.config import canonical
-from earmark.study.fingerprints import audio_digest, code_digest
-from earmark.study.grid import METHODS, batches
+from earmark_study.config import canonical
+from earmark_study.fingerprints import audio_digest, code_digest
+from earmark_study.classification.grid import METHODS, batches
 
 
 def check_config():
@@ -94,14 +94,6 @@ def begin_run():
         outdated.append(Path(RESULTS, "detection.tsv"))
     for path in outdated:
         shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
-
-
-def stop_polling():
-    """Snakemake's limit on submissions wakes it once a second for every job that has ended, which
-    takes a fifth of a core late in a long run. Only a cluster needs that limit.
-    """
-    if workflow.local_exec:
-        workflow.scheduler.job_rate_limiter = None
 
 
 check_config()

@@ -163,7 +163,7 @@ rule detection_exhibits:
         table=rules.detection.output.table,
         events=each_detector(),
         trials=rules.detection_tuned.input.trials,
-        published=ROOT / "src" / "earmark" / "report" / "detection_published.tsv",
+        published=ROOT / "src" / "earmark_study" / "report" / "detection_published.tsv",
     output:
         folder=directory(f"{WORK}/exhibits/detection"),
     log:

@@ -1,6 +1,6 @@
 # What the detection rules ask for, from the `detection` block of the config.
 
-from earmark.models.registry import METHODS as MODELS
+from earmark.registry import METHODS as MODELS
 
 EXEMPLAR = "exemplar-nmf"
 DETECTION = config.get("detection") or {}

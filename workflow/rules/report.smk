@@ -3,7 +3,7 @@ rule tables:
     input:
         corpus=rules.corpus.output.corpus,
         batches=rules.accuracy.input.batches,
-        published=ROOT / "src" / "earmark" / "report" / "published.tsv",
+        published=ROOT / "src" / "earmark_study" / "report" / "published.tsv",
     output:
         folder=directory(f"{WORK}/exhibits/tables"),
     log:
@@ -47,7 +47,7 @@ rule report:
         corpus=rules.corpus.output.corpus,
         results=list(TARGETS),
         exhibits=[rules.tables.output.folder, rules.figures.output.folder, *EXHIBITS],
-        template=ROOT / "src" / "earmark" / "report" / "page.html",
+        template=ROOT / "src" / "earmark_study" / "report" / "page.html",
     output:
         page=report(f"{RESULTS}/report.html", category="Report"),
         about=f"{RESULTS}/README.txt",

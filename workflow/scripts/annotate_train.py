@@ -1,9 +1,8 @@
 from job_log import log_to
 
 from earmark.cli.describing import class_table
-from earmark.models.training import train
+from earmark.training import train
 
 log_to(snakemake.log[0])
-model = train(**snakemake.params.options)
-model.save(snakemake.output.model)
+model = train(**snakemake.params.options, output=snakemake.output.model)
 print(class_table(model))

@@ -1,8 +1,8 @@
 from job_log import log_to
 
-from earmark.study.batch import run_batch
-from earmark.study.setting import Setting
-from earmark.study.trial import Fold
+from earmark_study.classification.accuracy import Setting
+from earmark_study.classification.batch import run_batch
+from earmark_study.classification.trial import Fold
 
 log_to(snakemake.log[0])
 params = snakemake.params

@@ -4,7 +4,7 @@ from pkgutil import resolve_name
 from job_log import log_to
 
 from earmark.labels.clips import read_clips
-from earmark.study.corpus import survey
+from earmark_study.corpus import survey
 
 log_to(snakemake.log[0])
 about = snakemake.params.about

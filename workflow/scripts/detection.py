@@ -1,7 +1,7 @@
 from job_log import log_to
 
-from earmark.datasets.dcase_scenes import SceneSet
-from earmark.study.detection import load_found, write_table
+from earmark_study.datasets.dcase_scenes import SceneSet
+from earmark_study.detection.scoring import load_found, write_table
 
 log_to(snakemake.log[0])
 found = dict(zip(snakemake.params.methods, map(load_found, snakemake.input.events), strict=True))

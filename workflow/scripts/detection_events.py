@@ -1,9 +1,10 @@
 from job_log import log_to
 
-from earmark.datasets.dcase_scenes import SceneSet
-from earmark.models.file import load
-from earmark.study.detection import find_events, save_found
+from earmark.files import write_json
+from earmark.trained import load
+from earmark_study.datasets.dcase_scenes import SceneSet
+from earmark_study.detection.scoring import find_events
 
 log_to(snakemake.log[0])
-found = find_events(load(snakemake.input.model), SceneSet.load(snakemake.input.scenes))
-save_found(found, snakemake.output.events)
+found = find_events(load(snakemake.input.model).fitted, SceneSet.load(snakemake.input.scenes))
+write_json(snakemake.output.events, found)

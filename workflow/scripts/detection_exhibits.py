@@ -1,11 +1,11 @@
 from job_log import log_to
 
-from earmark.datasets.dcase_scenes import SceneSet
-from earmark.report.detection import exhibits
-from earmark.report.exhibits import save_exhibits, use_style
-from earmark.study.corpus import Corpus
-from earmark.study.detection import load_found
-from earmark.study.detection_search import ranked_trials
+from earmark_study.corpus import Corpus
+from earmark_study.datasets.dcase_scenes import SceneSet
+from earmark_study.detection.scoring import load_found
+from earmark_study.detection.search import ranked_trials
+from earmark_study.report.detection import exhibits
+from earmark_study.report.exhibits import save_exhibits, use_style
 
 log_to(snakemake.log[0])
 use_style()

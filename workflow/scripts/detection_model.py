@@ -1,7 +1,7 @@
 from job_log import log_to
 
-from earmark.datasets.dcase_scenes import SceneSet
-from earmark.study.detection import train
+from earmark_study.datasets.dcase_scenes import SceneSet
+from earmark_study.detection.scoring import train
 
 log_to(snakemake.log[0])
 scenes, params = SceneSet.load(snakemake.input.scenes), snakemake.params

@@ -2,9 +2,9 @@ from pathlib import Path
 
 from job_log import log_to
 
-from earmark.datasets.dcase_scenes import SceneSet
-from earmark.study.corpus import Corpus, load_noise
-from earmark.study.detection_scenes import write_scenes
+from earmark_study.corpus import Corpus, load_noise
+from earmark_study.datasets.dcase_scenes import SceneSet
+from earmark_study.detection.scenes import write_scenes
 
 log_to(snakemake.log[0])
 given, params, folder = snakemake.input, snakemake.params, Path(snakemake.output.folder)

@@ -2,8 +2,8 @@ from pkgutil import resolve_name
 
 from job_log import log_to
 
-from earmark.study.corpus import Corpus, load_noise
-from earmark.study.spectrograms import configured, extract
+from earmark_study.classification.spectrograms import configured, extract
+from earmark_study.corpus import Corpus, load_noise
 
 log_to(snakemake.log[0])
 corpus, noise = Corpus.load(snakemake.input.corpus), load_noise(snakemake.input.noise)

@@ -3,7 +3,7 @@ from pkgutil import resolve_name
 
 from job_log import log_to
 
-from earmark.datasets.dataset import Source
+from earmark_study.datasets.dataset import Source
 
 log_to(snakemake.log[0])
 source = Source(Path("resources", "downloads"), **snakemake.params.source)

@@ -1,9 +1,9 @@
 from job_log import log_to
 
-from earmark.report.exhibits import save_exhibits, use_style
-from earmark.report.figures import figures
-from earmark.report.results import load_results
-from earmark.study.corpus import Corpus
+from earmark_study.corpus import Corpus
+from earmark_study.report.exhibits import save_exhibits, use_style
+from earmark_study.report.figures import figures
+from earmark_study.report.results import load_results
 
 log_to(snakemake.log[0])
 use_style()

@@ -1,7 +1,7 @@
 from job_log import log_to
 
-from earmark.report.page import publish
-from earmark.study.corpus import Corpus
+from earmark_study.corpus import Corpus
+from earmark_study.report.page import publish
 
 log_to(snakemake.log[0])
 corpus = Corpus.load(snakemake.input.corpus)

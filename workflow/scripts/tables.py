@@ -1,10 +1,10 @@
 from job_log import log_to
 
-from earmark.report.exhibits import save_exhibits
-from earmark.report.published import comparisons
-from earmark.report.results import load_results
-from earmark.report.tables import tables
-from earmark.study.corpus import Corpus
+from earmark_study.corpus import Corpus
+from earmark_study.report.exhibits import save_exhibits
+from earmark_study.report.published import comparisons
+from earmark_study.report.results import load_results
+from earmark_study.report.tables import tables
 
 log_to(snakemake.log[0])
 results, corpus = load_results(snakemake.input.batches), Corpus.load(snakemake.input.corpus)

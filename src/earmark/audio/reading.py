@@ -5,6 +5,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -136,5 +137,10 @@ def trimmed(audio: Audio) -> Audio:
     if not blocks:
         return audio
     samples = np.concatenate(blocks)
-    sounding = np.asarray(samples.any(axis=1))
-    return samples[sounding.argmax() : len(samples) - sounding[::-1].argmax()], measure(audio)[1]
+    return samples[sounding(samples.any(axis=1))], measure(audio)[1]
+
+
+def sounding(loud: Any) -> slice:
+    """From the first sample or frame that is `loud` (not zero) to the last. There must be one."""
+    loud = np.asarray(loud, bool)
+    return slice(int(loud.argmax()), len(loud) - int(loud[::-1].argmax()))

@@ -1,11 +1,12 @@
 """The commands and their options."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from earmark.errors import refuse
-from earmark.models.registry import DEFAULT_METHOD, METHODS
+from earmark.registry import DEFAULT_METHOD, METHODS
 
 _PATH = click.Path(path_type=Path, readable=False)
 
@@ -40,15 +41,7 @@ def commands() -> None:
 @click.option("--encoder", metavar="NAME_OR_FOLDER", help="Use a Hugging Face audio encoder.")
 @_label_column
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-def train(
-    data: tuple[Path, ...],
-    output: Path,
-    method: str,
-    update: Path | None,
-    encoder: str | None,
-    label_column: str | None,
-    seed: int,
-) -> None:
+def train(output: Path, **options: Any) -> None:
     """Learn sounds from labelled recordings.
 
     \b
@@ -58,14 +51,10 @@ def train(
       a table of events: filename, onset, offset, event_label
       a folder of recordings, each with an Audacity or Raven label file
     """
+    from earmark import training
     from earmark.cli.describing import class_table
-    from earmark.labels.protecting import protect
-    from earmark.models import training
 
-    recordings = training.read_all(data, label_column)
-    protect([output], [*data, *filter(None, [update]), *(path for path, _ in recordings)])
-    model = training.fit(recordings, data, method, seed, encoder, update)
-    model.save(output)
+    model = training.train(output=output, **options)
     click.echo(f"Wrote {click.format_filename(output)}.\n\n{class_table(model)}", err=True)
 
 
@@ -78,12 +67,12 @@ def classify(model_file: Path, audio: tuple[Path, ...], output: Path | None) -> 
 
     AUDIO is files or folders. The columns are filename, event_label and score.
     """
+    from earmark import applying, trained
     from earmark.cli import outputs
-    from earmark.models import applying, file
 
-    model, sources = file.load(model_file), applying.find_sources(audio)
+    model, sources = trained.load(model_file), applying.find_sources(audio)
     outputs.check([output], model, model_file, sources)
-    outcomes = applying.classify_each(model, sources)
+    outcomes = applying.classify_each(model.fitted, sources)
     outputs.write({output: applying.table(outcomes, applying.CLASSIFY_COLUMNS, output)})
     refuse(outcome.problem for outcome in outcomes if outcome.problem)
 
@@ -125,19 +114,19 @@ def detect(
 
     AUDIO is files or folders. The columns are filename, onset, offset, event_label and score.
     """
+    from earmark import applying, trained
     from earmark.cli import outputs
-    from earmark.models import applying, file
 
-    model, sources = file.load(model_file), applying.find_sources(audio)
+    model, sources = trained.load(model_file), applying.find_sources(audio)
     places = [output] if form == "dcase" else outputs.label_files(output, form, audio, sources)
     pictures = outputs.picture_files(plot, audio, sources) if plot else []
     outputs.check([*places, *pictures], model, model_file, sources)
-    outcomes = applying.detect_each(model, sources, threshold)
+    outcomes = applying.detect_each(model.fitted, sources, threshold)
     if form == "dcase":
         texts = {output: applying.table(outcomes, applying.DETECT_COLUMNS, output)}
     else:
         texts = {
-            place: outputs.label_text(form, outcome.rows, model)
+            place: outputs.label_text(form, outcome.rows)
             for place, outcome in zip(places, outcomes, strict=True)
             if not outcome.problem
         }
@@ -175,7 +164,7 @@ def info(model_file: Path, plot: Path | None) -> None:
     """Show a model's classes, training data and settings."""
     from earmark.cli import outputs
     from earmark.cli.describing import describe
-    from earmark.models.file import load
+    from earmark.trained import load
 
     model = load(model_file)
     outputs.check([plot], model, model_file, [])

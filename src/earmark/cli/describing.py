@@ -1,13 +1,13 @@
 """A model in words, for `train` and `info`."""
 
-import dataclasses
-
 import numpy as np
 
-from earmark.models.model import Model
+from earmark.storage import own_fields
+from earmark.trained import Model
 
 FEW_EXAMPLES = 3
 _KINDS = {"clip": "clips", "weak": "with weak labels", "timed": "with timed events"}
+_KINDS |= {"background": "with none of the classes", "unlabelled": "unlabelled"}
 
 
 def class_table(model: Model) -> str:
@@ -25,7 +25,7 @@ def class_table(model: Model) -> str:
 def describe(model: Model) -> str:
     features, training = model.features, model.training
     facts = {"method": model.method}
-    if "data" in training:
+    if training.get("data"):
         kinds = [f"{count} {_KINDS[kind]}" for kind, count in training["recordings"].items()]
         facts |= {
             "trained on": ", ".join(training["data"]),
@@ -37,10 +37,9 @@ def describe(model: Model) -> str:
         f"{features.bands} mel bands from {features.low:g} to {features.high:g} Hz, "
         f"windows of {features.window * 1000:g} ms every {features.hop * 1000:g} ms"
     )
-    shared = {field.name for field in dataclasses.fields(Model)}
     numbers = 0
-    for name in (field.name for field in dataclasses.fields(model) if field.name not in shared):
-        if isinstance(value := getattr(model, name), np.ndarray):
+    for name, value in own_fields(model.fitted).items():
+        if isinstance(value, np.ndarray):
             numbers += value.size
         elif value is not None:
             facts[name.replace("_", " ")] = str(value)

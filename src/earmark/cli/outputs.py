@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from earmark.errors import InputError
 from earmark.files import atomic
-from earmark.labels.annotation import Event
+from earmark.labels.annotation import Detection
 from earmark.labels.audacity import audacity_text
 from earmark.labels.label_files import folded
 from earmark.labels.protecting import protect
@@ -20,8 +20,8 @@ from earmark.progress import progress
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from earmark.models.applying import Outcome, Row, Source
-    from earmark.models.model import Model
+    from earmark.applying import Outcome, Row, Source
+    from earmark.trained import Model
 
 _ENDINGS = {"audacity": ".txt", "raven": ".Table.1.selections.txt"}
 _PICTURES = (".png", ".svg", ".pdf")
@@ -39,7 +39,7 @@ def write(texts: Mapping[Path | None, str], figures: "Iterable[tuple[Path, Figur
     data = {path: text.encode(errors="surrogateescape") for path, text in texts.items()}
     with ExitStack() as drafts:
         for path, figure in figures:
-            from earmark.report.timeline import save_figure
+            from earmark.events.plots import save_figure
 
             save_figure(figure, drafts.enter_context(atomic(path)), path.suffix)
         for place in filter(None, data):
@@ -100,11 +100,8 @@ def _full(path: Path) -> Path:
     return Path(os.path.normpath(path.absolute()))
 
 
-def label_text(form: str, rows: "list[Row]", model: "Model") -> str:
-    events = [(Event(onset, offset, label), score) for onset, offset, label, score in rows]
-    if form == "audacity":
-        return audacity_text(event for event, _ in events)
-    return raven_text(events, model.features.low, model.features.high)
+def label_text(form: str, rows: "Sequence[Row]") -> str:
+    return (audacity_text if form == "audacity" else raven_text)(map(Detection._make, rows))
 
 
 def timelines(
@@ -112,7 +109,7 @@ def timelines(
 ) -> "Iterator[tuple[Path, Figure]]":
     if not places:
         return
-    from earmark.report.timeline import draw_timeline
+    from earmark.events.plots import draw_timeline
 
     with progress("Drawing", len(places)) as advance:
         for place, (source, rows, problem) in zip(places, outcomes, strict=True):
@@ -123,6 +120,6 @@ def timelines(
 
 def portraits(plot: Path | None, model: "Model") -> "Iterator[tuple[Path, Figure]]":
     if plot:
-        from earmark.report.timeline import draw_classes
+        from earmark.events.plots import draw_classes
 
-        yield _picture(plot), draw_classes(model)
+        yield _picture(plot), draw_classes(model.classes, model.fitted.portraits(), model.features)

@@ -1,1 +1,1 @@
-"""From scores to events, and from events to metrics."""
+"""From scores to events, and from events to metrics and pictures."""

@@ -93,7 +93,7 @@ def _read(path: Path, label_column: str | None, problems: list[str]) -> _Side:
             events.setdefault(names[filename], [])
         named = named or sheet.names_files
         for entry in sheet.entries:
-            events[names[entry.filename]] += [entry.event] if entry.event else []
+            events[names[entry.filename]] += entry.annotation.events
     return _Side(events, not (path.is_dir() or named))
 
 

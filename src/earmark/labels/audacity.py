@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from earmark.errors import InputError
-from earmark.labels.annotation import Event
+from earmark.labels.annotation import Detection, Event
 from earmark.labels.sheet import MOST_TITLE_LINES, SEPARATORS, Sheet, escape, seconds, split
 
 _FREQUENCIES = "\\"  # starts the row with the band of the label above it
@@ -28,9 +28,9 @@ def read_audacity(sheet: Sheet) -> None:
             sheet.add_event(number, None, onset, offset, label)
 
 
-def audacity_text(events: Iterable[Event]) -> str:
+def audacity_text(events: Iterable[Event | Detection]) -> str:
     return "".join(
-        f"{onset:.6f}\t{offset:.6f}\t{escape(label)}\n" for onset, offset, label in events
+        f"{onset:.6f}\t{offset:.6f}\t{escape(label)}\n" for onset, offset, label, *_ in events
     )
 
 

@@ -31,7 +31,7 @@ def read_clips(folder: Path) -> list[Recording]:
         if not tidy(label)
     )
     return [
-        Recording(path, Annotation("clip", (tidy(label),)))
+        Recording(path, Annotation.of_labels([tidy(label)], "clip"))
         for path, label in zip(paths, labels, strict=True)
     ]
 

@@ -1,22 +1,40 @@
 """Any DATA as a list of recordings, checked against their audio."""
 
+import math
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from earmark.audio.finding import find_audio, find_files
 from earmark.audio.reading import duration
 from earmark.errors import InputError, refuse
-from earmark.labels.annotation import Annotation, Event, Recording
+from earmark.labels.annotation import NO_CLASS, Annotation, Mark, Recording
 from earmark.labels.clips import read_clips
 from earmark.labels.label_files import folded, is_raven_name, pair, read_sheet
 from earmark.labels.sheet import Sheet
+from earmark.threads import map_or_refuse
 
 _OVERHANG = 1.0  # seconds by which an event may outlast its recording; labels are often rounded
 
 
+def read_all(paths: Iterable[Path], label_column: str | None = None) -> list[Recording]:
+    """Each recording once, with all that any of the paths say about it.
+
+    Args:
+        paths: Tables and folders. All their problems are raised together.
+        label_column: The column of labels, where a table has several.
+    """
+    joined: dict[Path, Recording] = {}
+    for found in map_or_refuse(lambda path: read_data(path, label_column), paths):
+        for new in found:
+            old = joined.setdefault(key := Path(new.name).resolve(), new)
+            joined[key] = Recording(old.audio, old.annotation | new.annotation)
+    return list(joined.values())
+
+
 def read_data(path: str | Path, label_column: str | None = None) -> list[Recording]:
-    """Read a table or a folder. All problems are raised together."""
+    """The recordings that one table or folder names."""
     path = Path(path)
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
@@ -46,25 +64,9 @@ def read_data(path: str | Path, label_column: str | None = None) -> list[Recordi
     refuse(collection.problems)
     if not collection.known:
         raise InputError(f"{path}: lists no recordings")
-    return [known.recording() for known in collection.known.values()]
-
-
-def merged(recordings: list[Recording]) -> list[Recording]:
-    """One entry for a recording that several DATA name, whose events would else be background."""
-    joined: dict[tuple[Path, str], Recording] = {}
-    for path, new in recordings:
-        # A clip has one class, so one file in two class folders stays two clips.
-        key = (path.resolve(), f"clip {new.labels}" if new.kind == "clip" else new.kind)
-        path, old = joined.get(key, (path, new))
-        labels, events = dict.fromkeys(old.labels + new.labels), sorted({*old.events, *new.events})
-        joined[key] = Recording(path, Annotation(new.kind, tuple(labels), tuple(events)))
-    return [
-        recording
-        for (path, kind), recording in joined.items()
-        if kind != "weak"
-        or not (timed := joined.get((path, "timed")))
-        or set(recording.annotation.labels) - set(timed.annotation.labels)
-    ]
+    # A label file without rows says that its recording holds none of the classes.
+    known = collection.known.values()
+    return [Recording(path, Annotation(marks or [NO_CLASS])) for path, _, marks in known]
 
 
 def _clips(folder: Path) -> list[Recording]:
@@ -81,17 +83,22 @@ def _clips(folder: Path) -> list[Recording]:
     return clips
 
 
-@dataclass
-class _Known:
+class _Known(NamedTuple):
     path: Path
     seconds: float
-    timed: bool
-    labels: list[str] = field(default_factory=list)
-    events: set[Event] = field(default_factory=set)
+    marks: list[Mark]
 
-    def recording(self) -> Recording:
-        labels, events = tuple(dict.fromkeys(self.labels)), tuple(sorted(self.events))
-        return Recording(self.path, Annotation("timed" if self.timed else "weak", labels, events))
+    def add(self, mark: Mark, sheet: Sheet, line: int) -> None:
+        if math.isinf(mark.offset):
+            self.marks.append(mark)
+        elif mark.onset > self.seconds or mark.offset > self.seconds + _OVERHANG:
+            sheet.complain(
+                line,
+                f"the event from {mark.onset:g} to {mark.offset:g} s goes past the end of "
+                f"{self.path.name}, which lasts {self.seconds:.2f} s",
+            )
+        else:
+            self.marks.append(mark._replace(offset=min(mark.offset, self.seconds)))
 
 
 class _Collection:
@@ -108,29 +115,21 @@ class _Collection:
             sheet = read_sheet(path, self.label_column)
             own = None
             if beside and not sheet.names_files:
-                own = self._know(beside, sheet)
+                own = self._know(beside)
         except InputError as error:
             self.problems.append(str(error))
             return
         named: dict[str | None, _Known | None] = {None: own} if own else {}
-        for line, filename, labels, event in sheet.entries:
+        for line, filename, annotation in sheet.entries:
             if filename not in named:
                 named[filename] = self._look_up(sheet, line, filename)
-            if not (known := named[filename]):
-                continue
-            known.labels += labels
-            if event and (event.onset > known.seconds or event.offset > known.seconds + _OVERHANG):
-                sheet.complain(
-                    line,
-                    f"the event from {event.onset:g} to {event.offset:g} s goes past the end of "
-                    f"{known.path.name}, which lasts {known.seconds:.2f} s",
-                )
-            elif event:
-                known.events.add(event._replace(offset=min(event.offset, known.seconds)))
+            if known := named[filename]:
+                for mark in annotation:
+                    known.add(mark, sheet, line)
         self.problems += sheet.problems()
 
-    def _know(self, path: Path, sheet: Sheet) -> _Known:
-        return self.known.setdefault(path.resolve(), _Known(path, duration(path), sheet.timed))
+    def _know(self, path: Path) -> _Known:
+        return self.known.setdefault(path.resolve(), _Known(path, duration(path), []))
 
     def _look_up(self, sheet: Sheet, line: int, filename: str | None) -> _Known | None:
         if filename is None:
@@ -139,7 +138,7 @@ class _Collection:
             sheet.complain(line, f"there is no file {filename!r}; names are relative to the table")
         else:
             try:
-                return self._know(path, sheet)
+                return self._know(path)
             except InputError as error:
                 sheet.complain(line, str(error))
         return None

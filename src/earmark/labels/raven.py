@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import PureWindowsPath
 
 from earmark.errors import InputError
-from earmark.labels.annotation import Event, tidy
+from earmark.labels.annotation import Detection, tidy
 from earmark.labels.sheet import Header, Sheet, column_key, seconds
 from earmark.labels.tables import table_text, too_many_cells
 
@@ -60,13 +60,12 @@ def read_raven(sheet: Sheet, header: Header, label_column: str | None) -> None:
             sheet.add_event(line, _file(row), repr(within), repr(within + end - begin), label)
 
 
-def raven_text(events: Iterable[tuple[Event, float]], low: float, high: float) -> str:
-    """`events` come with their scores, and are drawn from `low` to `high` Hz."""
+def raven_text(found: Iterable[Detection]) -> str:
     names = ["Selection", "View", "Channel", "Begin Time (s)", "End Time (s)"]
     names += ["Low Freq (Hz)", "High Freq (Hz)", "Annotation", "Score"]
     rows = [
         (number, "Spectrogram 1", 1, onset, offset, round(low, 1), round(high, 1), label, score)
-        for number, ((onset, offset, label), score) in enumerate(events, 1)
+        for number, (onset, offset, label, score, low, high) in enumerate(found, 1)
     ]
     return table_text(names, rows)
 

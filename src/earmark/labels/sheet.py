@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from earmark.errors import InputError
-from earmark.labels.annotation import Event, tidy
+from earmark.labels.annotation import Annotation, Mark, tidy
 
 MOST_BYTES = 50_000_000
 MOST_TITLE_LINES = 100
@@ -33,8 +33,7 @@ class Entry(NamedTuple):
 
     line: int
     filename: str | None
-    labels: tuple[str, ...] = ()
-    event: Event | None = None
+    annotation: Annotation
 
 
 class Header(NamedTuple):
@@ -148,13 +147,13 @@ class Sheet:
         start, end = self._time(line, "onset", onset), self._time(line, "offset", offset)
         if not (label := self.label(line, cell)):
             self.complain(line, "the event has no label")
-        event = None
+        marks = []
         if start is not None and end is not None:
             if end < start:
                 self.complain(line, f"the offset {offset} is before the onset {onset}")
             else:
-                event = Event(start, end, label)
-        self.entries.append(Entry(line, filename, (label,), event))
+                marks.append(Mark(label, start, end))
+        self.entries.append(Entry(line, filename, Annotation(marks)))
 
     def _time(self, line: int, name: str, cell: str) -> float | None:
         time = seconds(cell)

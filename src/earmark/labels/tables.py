@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from earmark.errors import InputError
+from earmark.labels.annotation import NO_CLASS, Annotation
 from earmark.labels.sheet import Entry, Header, Sheet, column_key, escape, unescape
 
 # The first name of each is DCASE's, and wins over the others.
@@ -58,13 +59,13 @@ def read_table(sheet: Sheet, header: Header, label_column: str | None) -> None:
             sheet.complain(line, "the file name is missing")
         elif not sheet.timed:
             labels = _weak_labels(sheet, header, line, cells, places["event_label"])
-            sheet.entries.append(Entry(line, filename, labels))
+            sheet.entries.append(Entry(line, filename, Annotation.of_labels(labels, "somewhere")))
         elif any(cells[len(header.names) :]):
             sheet.complain(line, too_many_cells(header))
         elif any(event := [cells[places[name]] for name in needed]):
             sheet.add_event(line, filename, *event)
         else:
-            sheet.entries.append(Entry(line, filename))
+            sheet.entries.append(Entry(line, filename, Annotation([NO_CLASS])))
 
 
 def table_text(names: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

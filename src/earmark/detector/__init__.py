@@ -1,0 +1,1 @@
+"""The default method, `earmark`. `method.py` puts the parts together."""

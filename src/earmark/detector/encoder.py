@@ -1,0 +1,103 @@
+"""Describing audio with a pretrained Hugging Face encoder, which needs the extra `pretrained`."""
+
+import math
+import threading
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from earmark.audio.reading import Audio, measure, sample_blocks
+from earmark.detector import cutting
+from earmark.detector.tracks import EMBEDDING_FRAMES, embedding_rows
+from earmark.errors import InputError
+from earmark.threads import thread_count
+
+_LONGEST_SECONDS = 4.0
+_SHORTEST_SECONDS = 1.0
+_one_at_a_time = threading.Lock()  # PyTorch brings its own threads
+
+
+def embed(name: str | None, audio: Audio | None, frames: np.ndarray, hop: float) -> np.ndarray:
+    """A row for every `EMBEDDING_FRAMES` of `frames`, the spectrogram of `audio`.
+
+    An encoder mixes all that it hears at once, so each candidate event is passed on its own.
+    """
+    if name is None:
+        return np.zeros((embedding_rows(len(frames)), 0), np.float16)
+    if audio is None:
+        raise InputError("an encoder needs the audio itself, not only its spectrogram")
+    events = cutting.Outline(frames).candidates()
+    edges = sorted({0, len(frames), *(edge for span in events for edge in span)})
+    edges = sorted({*(edge // EMBEDDING_FRAMES for edge in edges), embedding_rows(len(frames))})
+    longest = math.ceil(_LONGEST_SECONDS / hop / EMBEDDING_FRAMES)
+    edges = [at for a, b in pairwise(edges) for at in range(a, b, longest)] + edges[-1:]
+    rate, blocks = measure(audio)[1], sample_blocks(audio)
+    held, rows = np.zeros(0, np.float32), []
+    for start, stop in pairwise(edges):
+        first, last = (round(edge * EMBEDDING_FRAMES * hop * rate) for edge in (start, stop))
+        while len(held) < last - first and (block := next(blocks, None)) is not None:
+            held = np.concatenate([held, block.mean(axis=1)])
+        with _one_at_a_time:
+            states = _encode(name, held[: last - first], rate)
+        # Each row is the mean of the states in its share of the time.
+        cuts = np.arange(stop - start) * len(states) // (stop - start)
+        counts = np.maximum(np.diff(cuts, append=len(states)), 1)
+        rows.append((np.add.reduceat(states, cuts) / counts[:, None]).astype(np.float16))
+        held = held[last - first :]
+    return np.concatenate(rows)
+
+
+@cache
+def _load(name: str) -> tuple[Any, Any]:
+    try:
+        import torch
+        import transformers
+    except ImportError:
+        raise InputError('an encoder needs the extra: pip install ".[pretrained]"') from None
+    torch.set_num_threads(thread_count())
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    # The name may come from someone else's model file, so no code or pickle is loaded with it.
+    try:
+        extractor = transformers.AutoFeatureExtractor.from_pretrained(name, trust_remote_code=False)
+        model = transformers.AutoModel.from_pretrained(
+            name, trust_remote_code=False, use_safetensors=True, dtype=torch.float32
+        )
+    except (OSError, ValueError) as error:
+        reason = str(error).splitlines()[0]
+        raise InputError(f"{name}: cannot be loaded as an audio encoder ({reason})") from None
+    if not hasattr(extractor, "sampling_rate"):
+        raise InputError(f"{name}: is not an audio encoder")
+    return extractor, (model.get_encoder() if model.config.is_encoder_decoder else model).eval()
+
+
+def _encode(name: str, samples: np.ndarray, rate: int) -> np.ndarray:
+    """Time × columns: the states of the encoder's layers, side by side, over the samples."""
+    extractor, model = _load(name)
+    import torch
+    from scipy.signal import lfilter, resample_poly
+
+    wanted = extractor.sampling_rate
+    samples = resample_poly(np.append(samples, np.float32(0)), wanted, rate)
+    samples *= 0.5 / (np.abs(samples).max() or 1)
+    # A faint, fixed noise hides whether the recording had a faint noise of its own.
+    samples += 7e-4 * lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=len(samples)))
+    padded = np.pad(samples, (0, max(wanted // 5, int(_SHORTEST_SECONDS * wanted) - len(samples))))
+    whisper = model.config.model_type == "whisper"
+    options = {"padding": "longest"} if whisper else {}
+    inputs = extractor(padded, sampling_rate=wanted, return_tensors="pt", **options)
+    with torch.inference_mode():
+        if whisper:  # its own `forward` insists on 30 s of input, which takes 20 times as long
+            gelu = torch.nn.functional.gelu
+            state = gelu(model.conv2(gelu(model.conv1(inputs["input_features"])))).transpose(1, 2)
+            layers = [state + model.embed_positions.weight[: state.shape[1]]]
+            for layer in model.layers:
+                output = layer(layers[-1], None)
+                layers.append(output[0] if isinstance(output, tuple) else output)
+        else:
+            layers = model(**inputs, output_hidden_states=True).hidden_states
+        chosen = [layers[len(layers) // 2][0], layers[-1][0]]
+        states = torch.cat([torch.layer_norm(x, x.shape[-1:]) for x in chosen], dim=1).numpy()
+    return states[: max(1, round(len(states) * len(samples) / len(padded)))]

@@ -1,0 +1,1 @@
+"""What methods share that score every frame of a spectrogram."""

@@ -1,0 +1,84 @@
+"""What a method must do. A `Method` holds settings and fitted arrays, and knows of no files."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Self
+
+import numpy as np
+
+from earmark.audio.features import MelSettings
+from earmark.audio.reading import Audio
+from earmark.examples import Example
+from earmark.labels.annotation import Detection, Extent, Recording
+from earmark.progress import Advance, unwatched
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    seed: int = 0
+    encoder: str | None = None  # a Hugging Face name or folder; in an update, that of `previous`
+    complete: bool = False  # the user says that every event in the labelled recordings is marked
+    previous: "Method | None" = None  # what an update adds to; it must stay as it is
+    detector: bool = True  # if false, the result need only classify, which may be quicker
+    estimate: bool = True  # if false, `Method.estimate` may stay empty
+
+
+@dataclass(kw_only=True, eq=False)
+class Method(ABC):
+    """A fitted method. Training checks its options against the abilities that it declares."""
+
+    name: ClassVar[str]
+    extents: ClassVar[tuple[Extent, ...]] = ("clip", "somewhere", "event")  # that it learns from
+    can_update: ClassVar[bool] = False
+    takes_encoder: ClassVar[bool] = False
+    default_features: ClassVar[MelSettings] = MelSettings()
+
+    classes: list[str]
+    features: MelSettings
+    encoder: str | None = None
+    # Per class, the cross-validated share found, from 0 to 1.
+    estimate: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, recordings: Sequence[Recording], options: Options) -> Self:
+        """Choose features, read the audio, and learn the classes that are marked present.
+
+        Args:
+            recordings: Each recording once, with all its marks. Some may be unlabelled.
+            options: How to train.
+        """
+
+    @abstractmethod
+    def find_events(
+        self, audio: Audio, threshold: float = 0.5, advance: Advance = unwatched
+    ) -> Iterable[Detection]:
+        """The events in order of onset, in constant memory.
+
+        Args:
+            audio: A path or (samples, rate), of any length and rate.
+            threshold: From 0 to 1. A higher one gives fewer events.
+            advance: To be called with the seconds of audio done since its last call.
+        """
+
+    @abstractmethod
+    def best_class(self, audio: Audio, advance: Advance = unwatched) -> tuple[str, float]:
+        """The class of a recording that holds a sound, and its score. Arguments are as above."""
+
+    @abstractmethod
+    def portraits(self) -> list[np.ndarray]:
+        """For each class, a frames × bands spectrogram of what it looks like."""
+
+    # The classification study adds spectrograms to each other, so it has no audio to give.
+
+    @classmethod
+    @abstractmethod
+    def fit_spectrograms(
+        cls, examples: Sequence[Example], features: MelSettings, options: Options
+    ) -> Self:
+        """`fit` for `examples` that were analysed with `features` already."""
+
+    @abstractmethod
+    def classify_spectrogram(self, spectrogram: np.ndarray) -> tuple[str, float]:
+        """`best_class` for frames × bands."""

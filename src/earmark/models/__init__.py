@@ -1,1 +1,0 @@
-"""One file per method, and what all methods share."""

@@ -1,0 +1,1 @@
+"""The methods lrm-nmd and exemplar-nmf, and the engines under them."""

@@ -1,0 +1,197 @@
+"""Non-negative matrix deconvolution with weak labels: the one engine behind every NMD method.
+
+L. Vuegen, P. Karsmakers, B. Vanrumste and H. Van hamme, "Acoustic event classification using
+low-resolution multi-label non-negative matrix deconvolution". It minimises eq. 11,
+
+    Σⱼ KL(Yⱼ ‖ A ∗ Xⱼ) + λ ‖Xⱼ‖₁ + η KL(yⱼ ‖ Aˢ Xⱼ 1),    with each atom of A at unit norm,
+
+over segments Yⱼ (Fⱼ × B), atoms A (L × T × B), activations Xⱼ (Fⱼ × L), label vectors yⱼ (C)
+and the labelling matrix Aˢ (C × L).
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from earmark.errors import InputError
+from earmark.nmf.engines.convolution import Convolution
+from earmark.nmf.engines.updates import (
+    SMALLEST_FACTOR,
+    Stride,
+    strides,
+    tie_activations,
+    unit_atoms,
+    update_activations,
+    update_atoms,
+)
+
+ITERATIONS = 300
+TOLERANCE = 1e-4
+_PATIENCE = 5  # iterations over which the cost's change is measured
+# At a segment's end, an atom that starts faintly costs almost nothing, and its activation can
+# grow until its round-off drowns the data. So it pays for at least this share of the atom.
+_LEAST_REACH = 3e-3
+
+
+class Factors(NamedTuple):
+    """The learned atoms and their activations; the background's are left out."""
+
+    atoms: np.ndarray
+    activations: list[np.ndarray]
+    labelling: np.ndarray
+    costs: list[float]  # before each iteration
+
+
+def factorize(
+    segments: Sequence[np.ndarray],
+    atoms: np.ndarray,
+    *,
+    activations: Sequence[np.ndarray] | None = None,
+    background: np.ndarray | None = None,
+    tie: int = 100,
+    labels: np.ndarray | None = None,
+    label_weight: float = 0.0,
+    sparsity: float | np.ndarray = 0.0,
+    learn: bool = True,
+    iterations: int = ITERATIONS,
+    tolerance: float = TOLERANCE,
+) -> Factors:
+    """Algorithm 1 from the start `atoms`, or Algorithm 2 if `learn` is false.
+
+    `background` atoms stay fixed, pay no sparsity penalty and keep one activation per `tie`
+    frames. `labels` is J × C; the atoms belong to the classes in equal, consecutive groups.
+    `sparsity` may differ by atom.
+    It stops once the cost changes by less than `tolerance` of itself per iteration.
+    """
+    free, lags, bands = atoms.shape
+    if background is not None:
+        atoms = np.concatenate([atoms, background])
+    atoms = unit_atoms(atoms.astype(np.float64)).astype(np.float32)
+    count = len(atoms)
+    if labels is None or not label_weight:
+        labels = np.zeros((len(segments), 0))
+    classes = labels.shape[1]
+    labelling = np.equal.outer(np.arange(classes), np.arange(free) * classes // free).astype(float)
+
+    # Gaps of T − 1 frames keep an activation out of the next segment.
+    lengths = np.array([len(segment) for segment in segments], np.int64)
+    stops = np.cumsum(lengths + lags - 1) - (lags - 1)
+    bounds = np.stack([stops - lengths, stops], axis=1)
+    # The cost is homogeneous in Y, y and X, so the work is done on data that peaks near 1.
+    peak = max(float(segment.max(initial=0)) for segment in segments)
+    scale = 2.0 ** math.frexp(peak)[1]
+    labels = labels / scale
+    model = Convolution(max(1, int(stops[-1])), bands, count, lags)
+    for j, (start, stop) in enumerate(bounds):
+        model.data[start:stop, :bands] = segments[j] / scale
+        model.inside[start:stop] = 1
+        model.activations[start:stop, :count] = min(1 / scale, 1e3) / count
+        if activations is not None:
+            model.activations[start:stop, :free] = activations[j] / scale
+    width = model.activations.shape[1]
+    sums = np.array([model.activations[a:b].sum(axis=0, dtype=float) for a, b in bounds])
+    sums_by_reach = np.zeros((lags, width))
+    bonus = np.zeros((len(segments), width), np.float32)
+    floors = np.full_like(bonus, SMALLEST_FACTOR)
+    denominators = np.ones((lags, width), np.float32)
+    previous, previous_atoms = np.ones_like(model.activations), np.ones_like(atoms[:free])
+    model.set_atoms(atoms)
+    model.take_activations()
+
+    costs: list[float] = []
+    streak, penalised = 0.0, bool(classes or np.any(sparsity))
+    for iteration in range(iterations):
+        cost = model.compare(with_cost=True) + (sparsity * sums[:, :free]).sum()
+        if classes:
+            expected = np.maximum(sums[:, :free] @ labelling.T, SMALLEST_FACTOR)
+            cost += label_weight * _divergence(labels, expected)
+        costs.append(scale * cost)
+        if _settled(costs, tolerance):
+            break
+        # Plain updates at both ends: the first has no history, and the last takes no risk.
+        stride = atom_stride = Stride()
+        if 0 < iteration < iterations - 1:
+            streak = (streak + 1) * (0.3 if costs[-1] > costs[-2] else 1)
+            stride, atom_stride = strides(iteration, streak, penalised)
+
+        denominators[:, :count] = atoms.sum(axis=2).cumsum(axis=1).T + SMALLEST_FACTOR
+        denominators[:, :free] += sparsity
+        np.maximum(denominators, _LEAST_REACH * denominators[-1], out=denominators)
+        if classes:
+            denominators[:, :free] += label_weight * labelling.sum(axis=0)
+            bonus[:, :free] = label_weight * (labels / expected) @ labelling
+        numerator = model.activation_numerator()
+        if count > free:
+            tie_activations(numerator, denominators, bounds, free, count, tie)
+        means = sums[:, :free].mean(axis=1) / np.maximum(lengths, 1)
+        floors[:, :free] = stride.floor * means[:, None] + SMALLEST_FACTOR
+        update_activations(
+            *(model.activations, previous, numerator, denominators, bonus, bounds),
+            *(tuple(stride), floors, sums, sums_by_reach),
+        )
+        model.take_activations()
+        if learn:
+            model.compare(with_cost=False)
+            reaching = sums_by_reach[::-1, :free].cumsum(axis=0)[::-1].T.astype(np.float32)
+            above, below = model.atom_numerator(free), reaching[..., None]
+            previous_atoms, atoms[:free] = update_atoms(
+                atoms[:free], previous_atoms, above, below, atom_stride
+            )
+            model.set_atoms(atoms)
+        if learn and classes:
+            totals = sums[:, :free]
+            expected = np.maximum(totals @ labelling.T, SMALLEST_FACTOR)
+            labelling *= (labels / expected).T @ totals / (totals.sum(axis=0) + SMALLEST_FACTOR)
+
+    found = [model.activations[start:stop, :free] * np.float32(scale) for start, stop in bounds]
+    return Factors(atoms[:free], found, labelling, costs)
+
+
+def _divergence(observed: np.ndarray, model: np.ndarray) -> float:
+    ratio = np.where(observed > 0, observed / model, 1)
+    return float(np.sum(observed * np.log(ratio) - observed + model))
+
+
+def _settled(costs: list[float], tolerance: float) -> bool:
+    recent = costs[-_PATIENCE - 1 :]
+    spread = max(recent) - min(recent)
+    return len(recent) > _PATIENCE and spread < tolerance * _PATIENCE * abs(recent[-1])
+
+
+def deconvolve(
+    Y: np.ndarray, A0: np.ndarray, X0: np.ndarray, sparsity: float = 0.0, iterations: int = 200
+) -> tuple[np.ndarray, np.ndarray]:
+    """Minimise KL(Y ‖ Σₜ A[:, :, t] X shifted right by t) + sparsity × ΣX, from A0 and X0.
+
+    Returns float32 A and X. Each atom A[:, l] has unit norm; zeros stay zero.
+
+    Args:
+        Y: The non-negative data, bands × frames.
+        A0: The first atoms, bands × atoms × lags.
+        X0: The first activations, atoms × frames.
+        sparsity: The penalty on each unit of activation.
+        iterations: Exactly so many are run.
+    """
+    Y, A0, X0 = np.asarray(Y), np.asarray(A0), np.asarray(X0)
+    if (Y.ndim, A0.ndim) != (2, 3) or (len(A0), *X0.shape) != (len(Y), A0.shape[1], Y.shape[1]):
+        raise InputError(
+            f"Y, A0 and X0 must have shapes (B, F), (B, L, T) and (L, F), "
+            f"not {Y.shape}, {A0.shape} and {X0.shape}"
+        )
+    for name, array in (("Y", Y), ("A0", A0), ("X0", X0)):
+        if not (array.size and array.min() >= 0 and np.isfinite(array.max())):
+            raise InputError(f"{name} must hold finite, non-negative numbers, and at least one")
+    if not (0 <= sparsity < math.inf and iterations >= 0):
+        raise InputError("sparsity and iterations must be finite and not negative")
+    norms = np.sqrt(np.square(A0, dtype=np.float64).sum(axis=(0, 2)))
+    factors = factorize(
+        [Y.T],
+        A0.transpose(1, 2, 0),
+        activations=[X0.T * norms.astype(np.float32)],
+        sparsity=sparsity,
+        iterations=iterations,
+        tolerance=0,
+    )
+    return factors.atoms.transpose(2, 0, 1), factors.activations[0].T

@@ -1,0 +1,202 @@
+"""The model file: a ZIP archive of `model.json` and one `.npy` for each array. No pickle.
+
+`LAYOUTS` fixes the names in the file, so the code is free to change its own. A field that a later
+release adds needs a default, so that older files still open. A change of meaning needs a layout
+with a new version; the old one then names a class that keeps the old meaning.
+"""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from earmark.audio.features import MelSettings
+from earmark.errors import InputError
+from earmark.files import atomic
+from earmark.model import Method
+
+
+class Layout(NamedTuple):
+    home: str  # the class, as module:name
+    fields: dict[str, str]  # from the name in the file to the attribute: an array, or JSON data
+
+
+def _alike(names: str) -> dict[str, str]:
+    """Fields whose attributes have the names that the file uses."""
+    return {name: name for name in names.split()}
+
+
+# By method and format version.
+LAYOUTS = {
+    ("earmark", 1): Layout(
+        "earmark.detector.method:Earmark",
+        _alike(
+            "encoder longest name_scale name_references name_coefficients weights durations "
+            "lasting memory_index memory_levels memory_labels memory_embedded"
+        ),
+    ),
+    ("lrm-nmd", 1): Layout("earmark.nmf.lrm_nmd:LrmNmd", _alike("atoms background")),
+    ("exemplar-nmf", 1): Layout(
+        "earmark.nmf.exemplar_nmf:ExemplarNmf",
+        _alike(
+            "frames lengths rows step weights sparsity background_sparsity offset stay "
+            "to_background smooth window_step convolutive published"
+        ),
+    ),
+}
+_SHARED = _alike("classes estimate")
+_FEATURES = _alike("bands low high window hop preemphasis")
+
+FORMAT = "earmark model"
+VERSION = max(version for _, version in LAYOUTS)
+MOST_BYTES = 2 * 10**9
+_MOST_JSON_BYTES = 20 * 10**6
+_MOST_INFLATION = 100  # earmark does not compress; a file that was repacked may
+_DOCUMENT = "model.json"
+_FOREIGN = "is not an earmark model; `earmark train` makes one"
+
+
+def own_fields(model: Method) -> dict[str, Any]:
+    """What the method stores beyond what all do, by the names in the file."""
+    return _values(model, LAYOUTS[_layout_key(model)].fields)
+
+
+def save(model: Method, training: dict[str, Any], path: Path) -> None:
+    """Write a fitted method and the summary of its `training`, in the version of its class."""
+    name, version = _layout_key(model)
+    fields = _values(model, _SHARED) | own_fields(model)
+    fields |= {"features": _values(model.features, _FEATURES), "training": training}
+    arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
+    if sum(array.nbytes for array in arrays.values()) > MOST_BYTES - _MOST_JSON_BYTES:
+        raise InputError(f"{path}: a model may have {MOST_BYTES // 10**9} GB; train on less")
+    document = {
+        "format": FORMAT,
+        "version": version,
+        "method": name,
+        "fields": {name: value for name, value in fields.items() if name not in arrays},
+        "arrays": {name: _fingerprint(array) for name, array in arrays.items()},
+    }
+    document = json.loads(json.dumps(document, default=lambda number: number.item()))
+    document["checksum"] = _checksum(document)
+    # A bare ZipInfo has a fixed date, so equal models make equal files.
+    with atomic(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document, indent=1))
+        for field, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{field}.npy"), "w") as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def load(path: str | Path) -> tuple[Method, dict[str, Any]]:
+    """What `save` was given, in this release or an older one."""
+    try:
+        file = Path(path).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; expected a model file") from None
+    with file, _explained(path):
+        # The first member's name survives when the end of the file is lost.
+        if _DOCUMENT.encode() not in file.read(64) and not zipfile.is_zipfile(file):
+            raise InputError(_FOREIGN)
+        with zipfile.ZipFile(file) as archive:
+            document = _document(archive, Path(path).stat().st_size)
+            fields, layout = (
+                document["fields"],
+                LAYOUTS.get((document["method"], document["version"])),
+            )
+            features, training = fields.pop("features"), fields.pop("training")
+            for name, fingerprint in document["arrays"].items():
+                fields[name] = _array(archive, name, fingerprint)
+        if not layout or fields.keys() - (names := _SHARED | layout.fields).keys():
+            raise InputError(
+                f"needs a newer earmark for its method {document['method']!r}; upgrade it"
+            )
+        model = resolve_name(layout.home)(
+            features=MelSettings(**{_FEATURES[name]: value for name, value in features.items()}),
+            **{names[name]: value for name, value in fields.items()},
+        )
+        _check(model)
+    return model, training
+
+
+def _layout_key(model: Method) -> tuple[str, int]:
+    home = f"{type(model).__module__}:{type(model).__name__}"
+    return {layout.home: key for key, layout in LAYOUTS.items()}[home]
+
+
+def _values(owner: object, names: dict[str, str]) -> dict[str, Any]:
+    return {stored: getattr(owner, attribute) for stored, attribute in names.items()}
+
+
+@contextmanager
+def _explained(path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except Exception as error:  # ZIP, zlib, JSON and NumPy each fail in their own ways
+        raise InputError(
+            f"{path}: the model file is damaged ({error}); copy it anew or train again"
+        ) from None
+
+
+def _document(archive: zipfile.ZipFile, size: int) -> dict[str, Any]:
+    if _DOCUMENT not in archive.namelist():
+        raise InputError(f"{_FOREIGN}. It lacks {_DOCUMENT}")
+    unpacked = sum(member.file_size for member in archive.infolist())
+    if unpacked > min(MOST_BYTES, _MOST_INFLATION * size):
+        raise ValueError(f"it would unpack to {unpacked:,} bytes")
+    with archive.open(_DOCUMENT) as member:
+        document = json.loads(member.read(_MOST_JSON_BYTES))
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(_FOREIGN)
+    version = document.get("version")
+    if not isinstance(version, int) or version < 1:
+        raise ValueError("it states no format version")
+    if version > VERSION:
+        raise InputError(
+            f"comes from a newer earmark (format version {version}; this one reads up to "
+            f"{VERSION}). Upgrade earmark to open it"
+        )
+    if document.pop("checksum", None) != _checksum(document):
+        raise ValueError(f"{_DOCUMENT} does not match its checksum")
+    return document
+
+
+def _array(archive: zipfile.ZipFile, name: str, fingerprint: dict[str, Any]) -> np.ndarray:
+    if f"{name}.npy" not in archive.namelist():
+        raise ValueError(f"the array {name} is missing")
+    with archive.open(f"{name}.npy") as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+    if _fingerprint(array) != fingerprint:
+        raise ValueError(f"the array {name} is not the one that was saved")
+    if array.dtype.kind == "f" and np.isnan(array.max(initial=0)):
+        raise ValueError(f"the array {name} holds NaN")
+    return array
+
+
+def _check(model: Method) -> None:
+    """Checksums show that the file is as it was written; this, that it was written sensibly."""
+    features, classes = model.features, model.classes
+    if not (0 < features.bands <= 1024 and 0 <= features.low < features.high <= 1e6):
+        raise ValueError("its bands are out of range")
+    if not (1e-5 <= features.hop <= 10 and 0 < features.window <= min(10, 100 * features.hop)):
+        raise ValueError("its frames are out of range")
+    if not (classes and all(isinstance(name, str) for name in classes)):
+        raise ValueError("it names no classes")
+    if [portrait.shape[1:] for portrait in model.portraits()] != [(features.bands,)] * len(classes):
+        raise ValueError("its arrays do not fit its classes and bands")
+
+
+def _fingerprint(array: np.ndarray) -> dict[str, Any]:
+    # A Fortran-ordered array is read back as one, and is contiguous when transposed.
+    data = np.ascontiguousarray(array.T if np.isfortran(array) else array)
+    return {"shape": list(array.shape), "type": array.dtype.str, "crc32": zlib.crc32(data.data)}
+
+
+def _checksum(document: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(document, sort_keys=True).encode())

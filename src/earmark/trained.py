@@ -1,0 +1,66 @@
+"""A trained model as users hold it: it takes any audio, gives tables, and can be saved."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from earmark import applying, storage
+from earmark.audio.features import MelSettings
+from earmark.labels.protecting import protect
+from earmark.model import Method
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(eq=False)
+class Model:
+    fitted: Method
+    training: dict[str, Any] = field(default_factory=dict)  # a summary of the data
+
+    @property
+    def method(self) -> str:
+        return self.fitted.name
+
+    @property
+    def classes(self) -> list[str]:
+        return self.fitted.classes
+
+    @property
+    def features(self) -> MelSettings:
+        return self.fitted.features
+
+    @property
+    def estimate(self) -> dict[str, float]:
+        """Per class, the cross-validated share found, from 0 to 1."""
+        return self.fitted.estimate
+
+    def save(self, path: str | Path) -> None:
+        """Write the model to the one file `path`, which `earmark.load` opens."""
+        protect([Path(path)], map(Path, self.training.get("data", [])))
+        storage.save(self.fitted, self.training, Path(path))
+
+    def classify(self, audio: Any) -> "pd.DataFrame":
+        """The best class of each recording: `filename`, `event_label`, `score`.
+
+        Args:
+            audio: A file, a folder or (samples, rate), or a list of those. If some cannot be read,
+                the `InputError` names them, and its `results` holds the rows of the others.
+        """
+        outcomes = applying.classify_each(self.fitted, applying.find_sources(audio))
+        return applying.as_frame(outcomes, applying.CLASSIFY_COLUMNS)
+
+    def detect(self, audio: Any, threshold: float = 0.5) -> "pd.DataFrame":
+        """The events in each recording: `filename`, `onset`, `offset`, `event_label`, `score`.
+
+        Args:
+            audio: As for `classify`.
+            threshold: From 0 to 1. A higher one gives fewer false alarms and more misses.
+        """
+        outcomes = applying.detect_each(self.fitted, applying.find_sources(audio), threshold)
+        return applying.as_frame(outcomes, applying.DETECT_COLUMNS)
+
+
+def load(path: str | Path) -> Model:
+    """Open the file that `Model.save` or `earmark train` wrote at `path`, in any release so far."""
+    return Model(*storage.load(path))

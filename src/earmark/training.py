@@ -1,0 +1,157 @@
+"""From users' DATA to a trained model. The commands, the studies and the benchmarks call `fit`."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from earmark.audio.reading import duration, measure
+from earmark.errors import InputError, within_limit
+from earmark.examples import MUCH_FASTER
+from earmark.labels.annotation import Recording, mention_lookalikes
+from earmark.labels.data import read_all
+from earmark.labels.protecting import protect
+from earmark.model import Method, Options
+from earmark.registry import DEFAULT_METHOD, METHODS, method_class
+from earmark.threads import map_or_refuse
+from earmark.trained import Model, load
+
+MOST_HOURS = 10
+MOST_RECORDINGS = 100_000
+MOST_CLASSES = 500
+_EXTENTS = {"weak": "somewhere", "clip": "clip", "timed": "event"}  # by an annotation's kind
+
+Data = str | os.PathLike[str]
+
+
+def train(
+    data: Data | Iterable[Data],
+    method: str = DEFAULT_METHOD,
+    seed: int = 0,
+    encoder: str | None = None,
+    update: Data | Model | None = None,
+    label_column: str | None = None,
+    *,
+    output: Data | None = None,
+) -> Model:
+    """Learn the classes that `data` names.
+
+    Args:
+        data: A folder of clips, a table of weak labels or of events, a folder of recordings with
+            Audacity or Raven label files, or a list of those.
+        method: `earmark`, `lrm-nmd` or `exemplar-nmf`.
+        seed: Draws the random choices.
+        encoder: The name or the folder of a Hugging Face audio encoder.
+        update: A model, or its file, to add to. It stays as it is.
+        label_column: The column of labels, where a table has several.
+        output: Where to save the model. A place that will not do is refused before training.
+    """
+    paths = _as_paths(data)
+    recordings = read_all(paths, label_column)
+    if output:
+        inputs = [*paths, *(recording.name for recording in recordings), update]
+        protect([Path(output)], (Path(one) for one in inputs if isinstance(one, str | os.PathLike)))
+    old = load(Path(update)) if isinstance(update, str | os.PathLike) else update
+    if not (old or any(annotation.labels for _, annotation in recordings)):
+        raise InputError(f"{', '.join(map(str, paths))}: no recording has a label")
+    if encoder and Path(encoder).is_dir():
+        encoder = str(Path(encoder).resolve())  # the model must find it from any folder
+    model = fit(recordings, method, Options(seed=seed, encoder=encoder), old)
+    model.training["data"] += map(str, paths)
+    if output:
+        model.save(Path(output))
+    return model
+
+
+def fit(
+    recordings: Sequence[Recording], method: str, options: Options, update: Model | None = None
+) -> Model:
+    """Check the recordings against the limits and the method's abilities, and fit it.
+
+    Args:
+        recordings: Each recording once, with all its marks.
+        method: A name in `registry.METHODS`.
+        options: How to train.
+        update: A model to add to. It sets `options.previous`, the method and the encoder.
+    """
+    if update:
+        options = _for_update(update.fitted, method, options)
+    kind = _able_method(update.method if update else method, recordings, options)
+    before = update.training if update else {}
+    counts = _examples_per_class(recordings) + Counter(before.get("examples"))
+    within_limit("classes", len(counts), MOST_CLASSES)
+    within_limit("recordings", len(recordings), MOST_RECORDINGS)
+    recordings, rates = _without_slow_background(recordings)
+    seconds = sum(duration(audio) for audio, _ in recordings)
+    within_limit("hours of audio", seconds / 3600, MOST_HOURS)
+    mention_lookalikes(counts)
+    kinds = Counter(annotation.kind for _, annotation in recordings)
+    summary = {
+        "data": list(before.get("data", [])),
+        "recordings": dict(kinds + Counter(before.get("recordings"))),
+        "seconds": round(seconds + before.get("seconds", 0), 2),
+        "rates": sorted({*rates, *before.get("rates", [])}),
+        "examples": dict(sorted(counts.items())),
+        "seed": options.seed,
+    }
+    return Model(kind.fit(recordings, options), summary)
+
+
+def _as_paths(data: Any) -> list[Path]:
+    items = list(data) if isinstance(data, Iterable) and not isinstance(data, str) else [data]
+    if hasattr(data, "columns") or not all(isinstance(item, str | os.PathLike) for item in items):
+        raise InputError(f"data is the path of a folder or a table, not {type(data).__name__}")
+    return list(dict.fromkeys(map(Path, items)))
+
+
+def _for_update(old: Method, name: str, options: Options) -> Options:
+    if not method_class(old.name).can_update:
+        raise InputError(f"a model of the method {old.name} cannot be updated; train it afresh")
+    if name not in (DEFAULT_METHOD, old.name):
+        raise InputError(f"an update keeps the model's method, {old.name}")
+    if options.encoder not in (None, old.encoder):
+        raise InputError("an update keeps the model's encoder, or its lack of one")
+    return replace(options, previous=old, encoder=old.encoder)
+
+
+def _able_method(name: str, recordings: Sequence[Recording], options: Options) -> type[Method]:
+    if name not in METHODS:
+        raise InputError(f"there is no method {name!r}; choose from {', '.join(METHODS)}")
+    if options.seed < 0:
+        raise InputError(f"the seed must not be negative, as {options.seed} is")
+    kind = method_class(name)
+    if options.encoder and not kind.takes_encoder:
+        able = " or ".join(other for other in METHODS if method_class(other).takes_encoder)
+        raise InputError(f"only the method {able} takes an encoder, not {name}")
+    for recording in recordings:
+        known = recording.annotation
+        if known.labels and (extent := _EXTENTS[known.kind]) not in kind.extents:
+            able = " or ".join(other for other in METHODS if extent in method_class(other).extents)
+            raise InputError(
+                f"{recording.name} has {known.kind} labels, from which {name} cannot learn; "
+                f"use the method {able}"
+            )
+    return kind
+
+
+def _without_slow_background(recordings: Sequence[Recording]) -> tuple[list[Recording], set[int]]:
+    """Background at a low rate must not cost the model the bands in which its classes lie."""
+    rates = map_or_refuse(lambda recording: measure(recording.audio)[1], recordings)
+    pairs = list(zip(recordings, rates, strict=True))
+    least = min((rate for one, rate in pairs if one.annotation.labels), default=0) / MUCH_FASTER
+    for name in (one.name for one, rate in pairs if rate < least):
+        logging.getLogger("earmark").warning(
+            "%s is left out: it has no labels, and a lower rate than those that do.", name
+        )
+    return [one for one, rate in pairs if rate >= least], {rate for rate in rates if rate >= least}
+
+
+def _examples_per_class(recordings: Sequence[Recording]) -> Counter[str]:
+    """Each timed event counts, and each class that a recording holds without times."""
+    counts: Counter[str] = Counter()
+    for _, annotation in recordings:
+        counts += Counter(event.label for event in annotation.events) | Counter(annotation.labels)
+    return counts

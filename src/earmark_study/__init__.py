@@ -1,0 +1,1 @@
+"""The studies of the two papers: datasets, classification, detection and the report."""

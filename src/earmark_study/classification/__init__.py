@@ -1,0 +1,1 @@
+"""The classification study of Vuegen et al."""

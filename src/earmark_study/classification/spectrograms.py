@@ -1,0 +1,88 @@
+"""The features of every clip at one SNR, computed once for all folds and settings."""
+
+from dataclasses import astuple
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from earmark.audio.features import MelSettings, spectrogram, unit_norm
+from earmark.audio.mixing import add_noise, excerpt
+from earmark.errors import InputError
+from earmark.files import atomic
+from earmark_study.corpus import Corpus
+from earmark_study.folds import rng_for
+
+MOST_NOISE_ATOMS = 8
+
+
+class Spectrograms(NamedTuple):
+    """Each is frames × bands, at unit norm. `noise` is from stretches that are never mixed in."""
+
+    clips: list[np.ndarray]
+    noise: list[np.ndarray]
+    settings: MelSettings
+
+    def save(self, path: str) -> None:
+        parts = self.clips + self.noise
+        with atomic(path) as draft:
+            np.savez(
+                draft,
+                frames=np.concatenate(parts),
+                starts=np.cumsum([len(part) for part in parts[:-1]]),
+                clips=len(self.clips),
+                settings=astuple(self.settings),
+            )
+
+    @classmethod
+    def load(cls, path: str) -> Self:
+        with np.load(path) as stored:
+            parts, clips = np.split(stored["frames"], stored["starts"]), int(stored["clips"])
+            bands, *others = stored["settings"].tolist()
+        return cls(parts[:clips], parts[clips:], MelSettings(int(bands), *others))
+
+
+def configured(features: dict[str, Any], rate: int) -> MelSettings:
+    """The paper's band range follows the sample rate. Any other stands, if the rate can fill it."""
+    wanted, paper = MelSettings(**features), MelSettings()
+    if wanted.low >= wanted.high:
+        raise InputError(f"features: low ({wanted.low:g}) must be below high ({wanted.high:g})")
+    own_range = (wanted.low, wanted.high) != (paper.low, paper.high)
+    return wanted if own_range and wanted.bands_at(rate) == wanted.bands else wanted.for_rate(rate)
+
+
+def set_aside(recording: np.ndarray, rate: int) -> list[np.ndarray]:
+    """A recording's first second, which becomes a background atom, and the rest, for mixing."""
+    return np.split(recording, [min(rate, len(recording) // 2)])
+
+
+def extract(
+    corpus: Corpus,
+    noise: dict[str, np.ndarray],
+    snr: float | str,
+    seed: int,
+    settings: MelSettings,
+    summed: bool,
+) -> Spectrograms:
+    """A clip meets the same stretch of noise at every SNR.
+
+    A `summed` band adds up its bins, as the textbook mel filters of equal height do. Otherwise
+    it averages them, as everywhere else in earmark.
+    """
+    edges = settings.edges()
+    widths = edges[2:] - edges[:-2] if summed else 1
+    kept, mixed = zip(*(set_aside(one, corpus.rate) for one in noise.values()), strict=True)
+
+    def analyse(samples: np.ndarray) -> np.ndarray:
+        return unit_norm(spectrogram((samples, corpus.rate), settings) * widths)
+
+    def heard(clip: int) -> np.ndarray:
+        samples = corpus.waveform(clip)
+        if snr == "clean":
+            return samples
+        rng = rng_for(seed, "noise", corpus.checksums[clip])
+        stretch = excerpt(mixed[rng.integers(len(mixed))], len(samples), rng)
+        return add_noise(samples, stretch, float(snr))
+
+    clips = [analyse(heard(clip)) for clip in range(len(corpus.paths))]
+    step = -(-len(kept) // MOST_NOISE_ATOMS)
+    return Spectrograms(clips, [analyse(stretch) for stretch in kept[::step]], settings)

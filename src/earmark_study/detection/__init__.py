@@ -1,0 +1,1 @@
+"""The detection study of Gemmeke et al."""
