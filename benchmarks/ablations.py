@@ -4,6 +4,7 @@ It takes the same arguments as accuracy.py. Parts are switched off by patching t
 """
 
 from contextlib import ExitStack
+from itertools import cycle
 from unittest.mock import patch
 
 import accuracy
@@ -12,8 +13,8 @@ import numpy as np
 import earmark
 from earmark.audio.features import MelSettings, spectrogram, unit_norm
 from earmark.audio.mixing import add_noise, excerpt
-from earmark.factorize.deconvolution import factorize
-from earmark.models.learner import resolving
+from earmark.detector import resolving
+from earmark.nmf.engines.deconvolution import factorize
 
 LAGS, SPARSITY = 10, 2.0
 WITHOUT = {
@@ -28,17 +29,15 @@ class Ablations(accuracy.Fold):
     def test_parts(self) -> dict[str, float]:
         table, figures = self.weak_table(self.plan["segments"], self.plan["labelled"][2]), {}
         truth = np.array(self.labels)[self.plan["test"]]
+        clips = [self.clips[i] for i in self.plan["test"]]
         noisy = [
-            (
-                add_noise(clip, excerpt(self.noises[i % len(self.noises)], len(clip), self.rng), 5),
-                self.rate,
-            )
-            for i, clip in enumerate(self.clips[i] for i in self.plan["test"])
+            (add_noise(clip, excerpt(noise, len(clip), self.rng), 5), self.rate)
+            for clip, noise in zip(clips, cycle(self.test_noises))
         ]
         for part, patches in WITHOUT.items():
             with ExitStack() as stack:
                 for name, value in patches.items():
-                    stack.enter_context(patch(f"earmark.models.learner.{name}", value))
+                    stack.enter_context(patch(f"earmark.detector.{name}", value))
                 model = self.classifier(table)
             figures[f"3 of 5 listed, without {part}"] = self.accuracy(model)
             named = model.classify(noisy)["event_label"]
@@ -49,8 +48,8 @@ class Ablations(accuracy.Fold):
         model = earmark.train(self.clip_folder(self.plan["train"]), seed=self.seed)
         figures = {f"{name}, all parts": value for name, value in self.detection(model).items()}
         variants = {
-            "durations": patch.object(model, "durations", 0 * model.durations),
-            "doubt": patch("earmark.models.learner.readout._QUIET_LOGIT", np.inf),
+            "durations": patch.object(model.fitted, "durations", 0 * model.fitted.durations),
+            "doubt": patch("earmark.detector.readout._QUIET_LOGIT", np.inf),
         }
         for part, patched in variants.items():
             with patched:
@@ -64,7 +63,8 @@ class Ablations(accuracy.Fold):
         frames = [unit_norm(spectrogram((clip, self.rate), mel)) for clip in self.clips]
         rows, test = np.searchsorted(model.classes, self.labels), self.plan["test"]
         own = [
-            model.clip_scores(spectrogram((self.clips[i], self.rate), model.features)) for i in test
+            model.fitted.clip_scores(spectrogram((self.clips[i], self.rate), model.features))
+            for i in test
         ]
         logits = np.log([scores.mean(axis=1) for scores in own])
         figures = {"earmark": 100 * np.mean(logits.argmax(axis=1) == rows[test])}

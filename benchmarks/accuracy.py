@@ -1,7 +1,8 @@
 """The default method's accuracy on waveforms, through files and the same calls as the commands.
 
 Each seed is one fold: 60% of each class's clips train and the rest test. Every test prints the
-mean over the seeds, and then each seed's figure.
+mean over the seeds, and then each seed's figure. Training hears only the first half of each noise
+recording, and tests only the second.
 """
 
 import argparse
@@ -16,23 +17,23 @@ import synthetic
 from scipy.signal import resample_poly
 
 import earmark
-from earmark.audio.features import spectrogram
 from earmark.audio.finding import find_audio
 from earmark.audio.mixing import excerpt, gain_for
 from earmark.audio.reading import read_mono
 from earmark.events.metrics import score_events
 from earmark.labels.annotation import Event
 from earmark.labels.data import read_data
-from earmark.models.earmark import Earmark
-from earmark.models.model import Example
-from earmark.study.scenes import DENSITIES, build_scene, deal
-from earmark.study.segments import plan_fold
+from earmark.model import Options
+from earmark.trained import Model
+from earmark.training import fit
+from earmark_study.classification.segments import plan_fold
+from earmark_study.detection.scenes import DENSITIES, build_scene, deal
 
 
 @cache
 def load(clips: Path, noise: Path | None) -> tuple[list, list[str], list, int]:
     recordings = read_data(clips)
-    rate = read_mono(recordings[0].path)[1]
+    rate = read_mono(recordings[0].audio)[1]
 
     def read(path: Path) -> np.ndarray:
         samples, own_rate = read_mono(path)
@@ -45,7 +46,9 @@ def load(clips: Path, noise: Path | None) -> tuple[list, list[str], list, int]:
 
 class Fold:
     def __init__(self, options: argparse.Namespace, seed: int, folder: Path) -> None:
-        self.clips, self.labels, self.noises, self.rate = load(options.clips, options.noise)
+        self.clips, self.labels, noises, self.rate = load(options.clips, options.noise)
+        halves = [np.array_split(noise, 2) for noise in noises]
+        self.training_noises, self.test_noises = zip(*halves, strict=True)
         self.seed, self.folder, self.encoder = seed, folder, options.encoder
         self.plan, self.rng = plan_fold(self.labels, seed, 1), np.random.default_rng(seed)
 
@@ -126,7 +129,9 @@ class Fold:
             for name, seconds in product(synthetic.MACHINES, (2, 5, 10, 20))
         ]
         deck = deal(runs, self.rng)
-        scenes = [build_scene(deck, n, self.rate, 10, "low", 90, self.rng) for n in self.noises]
+        scenes = [
+            build_scene(deck, n, self.rate, 10, "low", 90, self.rng) for n in self.test_noises
+        ]
         whole = [(run, [Event(0, len(run) / self.rate, name)]) for run, name in runs]
         return {
             "frame F": self.scored(model, scenes)[0].f,
@@ -137,33 +142,31 @@ class Fold:
     def scenes(self) -> list:
         rng = np.random.default_rng([self.seed, 1])
         deck = deal([(self.clips[i], self.labels[i]) for i in self.plan["test"]], rng)
-        settings = product(self.noises, (-6, 0, 6), DENSITIES)
+        settings = product(self.test_noises, (-6, 0, 6), DENSITIES)
         return [build_scene(deck, n, self.rate, snr, name, 30, rng) for n, snr, name in settings]
 
-    def detection(self, model: Earmark) -> dict[str, float]:
+    def detection(self, model: Model) -> dict[str, float]:
         frame, event, *_ = self.scored(model, self.scenes)
-        alarms = sum(len(model.detect((noise, self.rate))) for noise in self.noises)
-        minutes = sum(map(len, self.noises)) / self.rate / 60
+        alarms = sum(len(model.detect((noise, self.rate))) for noise in self.test_noises)
+        minutes = sum(map(len, self.test_noises)) / self.rate / 60
         return {"frame F": frame.f, "onset F": event.f, "false alarms a minute": alarms / minutes}
 
-    def detected(self, model: Earmark, scenes: list, rate: int | None = None) -> list[list[Event]]:
+    def detected(self, model: Model, scenes: list, rate: int | None = None) -> list[list[Event]]:
         tables = [model.detect((samples, rate or self.rate)) for samples, _ in scenes]
         return [[Event(*row[1:4]) for row in table.itertuples(index=False)] for table in tables]
 
-    def scored(self, model: Earmark, scenes: list) -> list:
+    def scored(self, model: Model, scenes: list) -> list:
         truth = dict(enumerate(events for _, events in scenes))
         return score_events(truth, dict(enumerate(self.detected(model, scenes))))
 
-    def accuracy(self, model: Earmark) -> float:
+    def accuracy(self, model: Model) -> float:
         named = model.classify([(self.clips[i], self.rate) for i in self.plan["test"]])
         return 100 * np.mean(named["event_label"] == np.array(self.labels)[self.plan["test"]])
 
-    def classifier(self, data: Path) -> Earmark:
+    def classifier(self, data: Path) -> Model:
         """As `earmark.train`, without the time that the detector takes."""
-        recordings = read_data(data)
-        features = Earmark.choose_features(recordings, self.rate)
-        examples = [Example(spectrogram(path, features), known, path) for path, known in recordings]
-        return Earmark.fit_classifier(examples, features, self.seed, self.encoder)
+        options = Options(seed=self.seed, encoder=self.encoder, detector=False, estimate=False)
+        return fit(read_data(data), "earmark", options)
 
     def clip_folder(self, clips: list[int]) -> Path:
         folder = Path(tempfile.mkdtemp(dir=self.folder))
@@ -179,7 +182,8 @@ class Fold:
             lengths = [len(self.clips[i]) for i in segment]
             gaps = (self.rng.uniform(0.15, 1.2, len(segment) + 1) * self.rate).astype(int)
             starts = np.cumsum(gaps) + np.cumsum([0, *lengths])
-            noise = excerpt(self.noises[self.rng.integers(len(self.noises))], starts[-1], self.rng)
+            bed = self.training_noises[self.rng.integers(len(self.training_noises))]
+            noise = excerpt(bed, starts[-1], self.rng)
             samples = noise.copy()
             for i, start, length in zip(segment, starts, lengths, strict=False):
                 samples[start : start + length] += (

@@ -3,6 +3,8 @@
 Both get the same synthetic spectrogram, the same start and the same threads. The peer runs 200
 iterations. earmark is timed on the fewest iterations that reach the peer's cost, and both costs
 are recomputed in float64. The peer runs in its own environment, through torchnmf_peer.py.
+The speed-up depends on the start, so each row gives the median of several, and their range. A start
+from which earmark never reaches the peer's cost counts as a speed-up of 0.
 """
 
 import argparse
@@ -20,8 +22,8 @@ from threadpoolctl import threadpool_limits
 import earmark
 from earmark.audio.features import MelSettings, spectrogram, unit_norm
 from earmark.audio.finding import find_audio
-from earmark.factorize.convolution import Convolution
-from earmark.factorize.deconvolution import factorize
+from earmark.nmf.engines.convolution import Convolution
+from earmark.nmf.engines.deconvolution import factorize
 
 BANDS, PEER_ITERATIONS = 40, 200
 SHAPES = ["24x40x16000", "5x15x3000", "100x15x3000", "5x100x3000", "100x100x3000", "5x15x200000"]
@@ -76,6 +78,16 @@ def run_earmark(Y: np.ndarray, A: np.ndarray, X: np.ndarray, target: float) -> t
     return np.inf, most
 
 
+def race(peer: str, Y: np.ndarray, atoms: int, lags: int, rng: np.random.Generator) -> tuple:
+    """From one random start: the peer's seconds, earmark's seconds and earmark's iterations."""
+    frames = Y.shape[1]
+    A = rng.uniform(0.1, 1, (BANDS, atoms, lags)).astype(np.float32)
+    X = rng.uniform(0.1, 1, (atoms, frames)).astype(np.float32) / (atoms * lags)
+    X[:, frames - lags + 1 :] = 0  # torchnmf has no activations here
+    peer_seconds, target = run_peer(peer, Y, A, X)
+    return peer_seconds, *run_earmark(Y, A, X, target)
+
+
 def arithmetic_seconds(atoms: int, lags: int, frames: int) -> float:
     """One iteration's products and FFTs, at the rate that BLAS reaches on a large product."""
     size, pairs = Convolution(frames, BANDS, atoms, lags).blocks
@@ -96,26 +108,28 @@ def main() -> None:
     parser.add_argument("--shapes", nargs="+", default=SHAPES, help="ATOMSxLAGSxFRAMES")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--starts", type=int, default=5, help="random starts on the same data")
     options = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = str(options.threads)
     threadpool_limits(options.threads)
     paths = find_audio(options.clips) if options.clips else []
     clips = [unit_norm(spectrogram(path, MelSettings())) for path in paths]
-    print("data\tshape\ttorchnmf_s\tearmark_s\titerations\tspeed-up\tshare_of_arithmetic_limit")
+    print("data\tshape\ttorchnmf_s\tearmark_s\titerations\tspeed-up\tlowest\thighest", end="\t")
+    print("share_of_arithmetic_limit")
     for shape in options.shapes:
         atoms, lags, frames = map(int, shape.split("x"))
         rng = np.random.default_rng(options.seed)
         Y = recorded(clips, frames, rng) if clips else planted(atoms, lags, frames, rng)
         Y = (Y / Y.mean()).astype(np.float32)
-        A = rng.uniform(0.1, 1, (BANDS, atoms, lags)).astype(np.float32)
-        X = rng.uniform(0.1, 1, (atoms, frames)).astype(np.float32) / (atoms * lags)
-        X[:, frames - lags + 1 :] = 0  # torchnmf has no activations here
-        peer_seconds, target = run_peer(options.peer, Y, A, X)
-        seconds, iterations = run_earmark(Y, A, X, target)
-        limit = arithmetic_seconds(atoms, lags, frames) * iterations / seconds
+        runs = np.array([race(options.peer, Y, atoms, lags, rng) for _ in range(options.starts)])
+        peer_seconds, seconds, iterations = np.median(runs, axis=0)
+        ratios = runs[:, 0] / runs[:, 1]
+        limit = arithmetic_seconds(atoms, lags, frames) * np.median(runs[:, 2] / runs[:, 1])
         print(
             *("recorded" if clips else "synthetic", shape, f"{peer_seconds:.2f}", f"{seconds:.3f}"),
-            *(iterations, f"{peer_seconds / seconds:.1f}", f"{limit:.0%}"),
+            f"{iterations:g}",
+            *(f"{ratio:.1f}" for ratio in np.quantile(ratios, [0.5, 0, 1])),
+            f"{limit:.0%}",
             sep="\t",
             flush=True,
         )
