@@ -72,3 +72,10 @@ def test_the_problems_of_both_sides_come_together(tmp_path):
     (tmp_path / "weak.csv").write_text("filename,event_labels\ntake.wav,dog\n")
     with pytest.raises(InputError, match=r"(?s)weak\.csv: .*timed events.*found\.tsv, line 2"):
         compare(tmp_path / "weak.csv", table(tmp_path / "found.tsv", ("take.wav", -5)))
+
+
+def test_only_present_rows_count_on_either_side(tmp_path):
+    header = "filename,onset,offset,event_label,present\ntake.wav,1,2,dog,yes\n"
+    (true := tmp_path / "true.csv").write_text(f"{header}take.wav,3,4,dog,no\ntake.wav,0,9,,no")
+    (found := tmp_path / "found.csv").write_text(f"{header}take.wav,5,6,dog,unsure")
+    assert precision_and_recall(true, found) == (100, 100)

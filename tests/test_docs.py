@@ -83,7 +83,7 @@ def test_the_example_tables(tmp_path):
     for table in blocks((ROOT / "docs/formats.md").read_text(), "csv"):
         (tmp_path / "table.csv").write_text(table)
         labels += [annotation.labels for _, annotation in read_data(tmp_path / "table.csv")]
-    assert labels == [("dog", "door"), (), ("dog",), ()]
+    assert labels == [("dog", "door"), (), ("dog",), (), ("dog",), ()]
 
 
 def test_the_example_of_a_new_method(tmp_path, clip_folder, monkeypatch):

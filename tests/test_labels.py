@@ -265,3 +265,91 @@ def test_what_is_written_reads_back_and_holds_no_formula(tmp_path_factory, name,
         ]
         cells = [cell for row in csv.reader(io.StringIO(text), delimiter="\t") for cell in row]
         assert not any(cell.lstrip().startswith(tuple("=+-@")) for cell in cells)
+
+
+VERDICTS = "filename,onset,offset,event_label,Present,low_freq,High Freq (Hz),sampled\n"
+
+
+def test_rows_say_present_absent_or_unsure_and_never_replace_each_other(folder):
+    rows = ["1,2,a,,100,2500.5,", "1,2,a,no,,,yes", "3,4,a,unsure,NA,900,no", "0,9,,no", "5,6,,?"]
+    [(_, annotation)] = read(folder, VERDICTS + "".join(f"take.wav,{row}\n" for row in rows))
+    assert list(annotation) == [
+        Mark("a", 1, 2, low_freq=100, high_freq=2500.5),
+        Mark("a", 1, 2, "absent", sampled=True),
+        Mark("a", 3, 4, "unknown", high_freq=900),
+        Mark(None, 0, 9, "absent"),
+        Mark(None, 5, 6, "unknown"),
+    ]
+    assert annotation.events == ((1, 2, "a"),)
+
+
+@pytest.mark.parametrize(
+    ("presence", "cells"),
+    [
+        ("present", ["", "Yes", "y", "TRUE", "1", "1.0", "POS"]),
+        ("absent", ["NO", "n", "False", "0", "0.0", "neg"]),
+        ("unknown", ["Unsure", "?", "maybe", "Not sure", "UNK"]),
+    ],
+)
+def test_the_spellings_of_present(folder, presence, cells):
+    [(_, annotation)] = read(folder, VERDICTS + "".join(f"take.wav,1,2,a,{c}\n" for c in cells))
+    assert annotation == {Mark("a", 1, 2, presence)}
+
+
+@pytest.mark.parametrize(
+    ("row", "holds_none"), [(",,,", True), (",,,no", True), (",,,?", False), ("1,2,a,no", False)]
+)
+def test_only_a_whole_recording_without_classes_holds_none(folder, row, holds_none):
+    [(_, annotation)] = read(folder, f"{VERDICTS}take.wav,{row}")
+    assert (annotation.labels, annotation.holds_none) == ((), holds_none)
+
+
+def test_a_weak_label_can_be_rejected(folder):
+    [(_, annotation)] = read(folder, "filename,event_labels,present\ntake.wav,a,\ntake.wav,b,no")
+    assert annotation == {
+        Mark("a", extent="somewhere"),
+        Mark("b", 0, np.inf, "absent", "somewhere"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("1,2,a,perhaps", "present is 'perhaps'; write yes, no or unsure"),
+        ("1,2,,yes", "no label"),
+        ("1,2,a,,low", "the low frequency is 'low'; give Hz"),
+        ("1,2,a,,,-5", "the high frequency is '-5'"),
+        ("1,2,a,,900,100", "900 is above the high one"),
+        ('1.5,2,a,,,"2,500"', "2,500 may have a thousands separator"),
+        ("1,2,a,,,,maybe", "sampled is 'maybe'; write yes or no"),
+    ],
+)
+def test_an_unclear_verdict_or_band_is_refused(folder, row, message):
+    [problem] = problems(folder, f"{VERDICTS}take.wav,{row}")
+    assert problem.startswith("labels.csv, line 2: ") and message in problem
+
+
+def test_audacitys_frequency_rows(folder):
+    text = "1\t2\ta\n\\\t100.5\t2000\n3\t4\ta\n5\t6\ta\n\\\t-1.000000\t800.000000\n"
+    [(_, annotation)] = read(folder, text, "take.txt")
+    bands = [(mark.low_freq, mark.high_freq) for mark in annotation]
+    assert bands == [(100.5, 2000), (None, None), (None, 800)]
+
+
+def test_ravens_boxes_and_verdicts(folder):
+    text = "Selection,View,Begin Time (s),End Time (s),Low Freq (Hz),High Freq (Hz),Call,Present\n"
+    text += "1,Waveform 1,1,2,0,22050,a,\n1,Spectrogram 1,1,2,300,900,,\n"
+    text += "2,Spectrogram 1,3,4,17,25,a,\n2,Waveform 1,3,4,0,22050,a,no\n3,Waveform 1,5,6,0,0,a,\n"
+    [(_, annotation)] = read(folder, text, "take.Table.1.selections.txt")
+    assert list(annotation) == [
+        Mark("a", 1, 2, low_freq=300, high_freq=900),
+        Mark("a", 3, 4, "absent", low_freq=17, high_freq=25),
+        Mark("a", 5, 6),
+    ]
+
+
+def test_an_empty_raven_table_beside_another_does_not_make_the_rest_absent(folder):
+    (folder / "take.Table.2.selections.txt").write_text(raven_text([]))
+    text = raven_text([Detection(1.0, 2.0, "a", 0.9, 300.0, 900.0)])
+    [(_, annotation)] = read(folder, text, "take.Table.1.selections.txt")
+    assert annotation == {Mark("a", 1, 2, low_freq=300, high_freq=900)}

@@ -15,7 +15,7 @@ from earmark.examples import Example
 from earmark.framewise import estimate
 from earmark.framewise import method as shared
 from earmark.framewise.targets import by_kind
-from earmark.labels.annotation import Annotation, Event, Recording
+from earmark.labels.annotation import Annotation, Event, Mark, Recording
 from earmark.labels.data import read_all
 from earmark.model import Options
 from earmark.registry import METHODS, method_class
@@ -243,3 +243,27 @@ def test_point_labels_on_samples_in_memory(method):
     assert (model.training["examples"], model.estimate) == (dict.fromkeys(CLASSES, 3), {})
     samples, events = scene(CLASSES * 2, rng)
     assert_finds(model.detect((samples, RATE)), events)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_rejected_and_unsure_rows_are_not_learned(method, tmp_path, short_rehearsal):
+    samples, events = scene(["beep", "knock", "chirp"] * 2, np.random.default_rng(11))
+    write(tmp_path / "take.wav", samples)
+    write(tmp_path / "doubted.wav", samples[::-1])
+    verdicts = {"beep": "yes", "knock": "no", "chirp": "unsure"}
+    rows = [f"take.wav,{a},{b},{label},{verdicts[label]}" for a, b, label in events]
+    rows += [f"take.wav,{events[1][0]},{events[1][1]},beep,no", "doubted.wav,1,2,beep,no"]
+    (tmp_path / "t.csv").write_text("\n".join(["filename,onset,offset,event_label,present", *rows]))
+    model = earmark.train(tmp_path / "t.csv", method)
+    assert (model.classes, model.training["examples"]) == (["beep"], {"beep": 2})
+    [portrait] = model.fitted.portraits()
+    assert model.features.edges()[1 + portrait.sum(axis=0).argmax()] == pytest.approx(1200, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("mark", "heard"), [(Mark("a", 0, 0.1), [1, 0, 1]), (Mark("a", extent="somewhere"), [1, 0, 0])]
+)
+def test_an_unsure_stretch_is_hidden_and_a_rejected_one_gets_no_weak_label(mark, heard):
+    marks = [mark, Mark("a", 0.1, 0.2, "unknown"), Mark("a", 0.2, 0.3, "absent")]
+    [example] = by_kind(Example(np.ones((30, 1)), Annotation(marks)), 0.01)
+    assert example.spectrogram.ravel().tolist() == np.repeat(heard, 10).tolist()

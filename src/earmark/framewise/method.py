@@ -46,11 +46,13 @@ class FrameMethod(Method):
     @classmethod
     def fit(cls, recordings: Sequence[Recording], options: Options) -> Self:
         usable = [one for one in recordings if one.annotation.labels or one.annotation.holds_none]
-        reason = f"{cls.name} needs a recording to hold a marked class, or none at all"
+        reason = (
+            f"{cls.name} learns only from recordings with a marked class, or known to hold none"
+        )
         if not usable:
             raise InputError(f"there is nothing to learn: {reason}")
         if unused := len(recordings) - len(usable):
-            logging.getLogger("earmark").warning("%d recordings are left out: %s.", unused, reason)
+            logging.getLogger("earmark").warning("Left out %d recording(s): %s.", unused, reason)
         previous = options.previous
         features = previous.features if previous else cls.choose_features(usable)
         check_features(usable, features)

@@ -1,6 +1,7 @@
 """Audacity label tracks: onset, offset and label, with no header. DCASE's own files look alike."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 from earmark.errors import InputError
 from earmark.labels.annotation import Detection, Event
@@ -15,7 +16,7 @@ def read_audacity(sheet: Sheet) -> None:
         return
     separator = _separator(sheet, [line for _, line in lines[:MOST_TITLE_LINES]])
     in_title = True
-    for number, line in lines:
+    for (number, line), (_, below) in pairwise([*lines, (0, "")]):
         onset, offset, label, *rest = [*_cells(line, separator), "", "", ""]
         in_title = in_title and seconds(onset) is None and seconds(offset) is None
         is_remark = onset.startswith(("#", "```")) and seconds(offset) is None
@@ -25,7 +26,9 @@ def read_audacity(sheet: Sheet) -> None:
         if any(cell and (separator == "," or seconds(cell) is None) for cell in rest):
             sheet.complain(number, "has more than an onset, an offset and a label")
         else:
-            sheet.add_event(number, None, onset, offset, label)
+            first, low, high, *_ = [*_cells(below, separator), "", "", ""]
+            band = {"lowfreq": low, "highfreq": high} if first == _FREQUENCIES else {}
+            sheet.add_event(number, None, onset, offset, label, band)
 
 
 def audacity_text(events: Iterable[Event | Detection]) -> str:

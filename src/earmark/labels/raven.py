@@ -10,12 +10,12 @@ from earmark.labels.annotation import Detection, tidy
 from earmark.labels.sheet import Header, Sheet, column_key, seconds
 from earmark.labels.tables import table_text, too_many_cells
 
-# Raven's measurements end in a unit, but for these. Detectors, earmark too, add the last two.
+# Raven's measurements end in a unit, but for these. The last four are not Raven's own.
 _MEASURED = re.compile(r"\((s|ms|k?hz.*|db.*|u|bits|samples|frames|deg|.?pa)\)$", re.IGNORECASE)
 _NO_LABELS = re.compile(
     "selection|view|channel|(begin|end)(time|file|path|date|datetime|clocktime|hour)|fileoffset"
     r"|energy|(center|peak|delta)time(rel|relative)?|time\d+rel|pfcnuminfpts|(low|high)freq"
-    "|score|confidence|"
+    "|score|confidence|present|sampled|"
 )
 
 
@@ -39,10 +39,12 @@ def read_raven(sheet: Sheet, header: Header, label_column: str | None) -> None:
         label = tidy(cells[place])
         key = (row.get("selection", label), row["begintime"], row["endtime"])
         first = selections.setdefault(key, (line, row, label))
-        if label and not first[2]:
-            selections[key] = (line, row, label)
-        elif label and label != first[2]:
+        if label and first[2] and label != first[2]:
             sheet.complain(line, f"this selection has the label {first[2]!r} in line {first[0]}")
+        # Any view may hold a cell that the others leave empty. A spectrogram knows the band best.
+        views = [row, first[1]] if row.get("view", "").startswith("Wave") else [first[1], row]
+        filled = row | {name: cell for view in views for name, cell in view.items() if cell}
+        selections[key] = (first[0], filled, first[2] or label)
     files = {_file(row) for _, row, _ in selections.values()}
     for line, row, label in selections.values():
         begin, end = seconds(row["begintime"]), seconds(row["endtime"])
@@ -50,14 +52,14 @@ def read_raven(sheet: Sheet, header: Header, label_column: str | None) -> None:
         # In a sequence of files, times run on from the start of the first.
         alone = len(files) == 1 and (within is None or within > (begin or 0) - 0.01)
         if begin is None or end is None or alone:
-            sheet.add_event(line, None, row["begintime"], row["endtime"], label)
+            sheet.add_event(line, None, row["begintime"], row["endtime"], label, row)
         elif within is None:
             sheet.complain(
                 line, "the table spans several files; add Raven's column File Offset (s)"
             )
         else:
             sheet.names_files = True
-            sheet.add_event(line, _file(row), repr(within), repr(within + end - begin), label)
+            sheet.add_event(line, _file(row), repr(within), repr(within + end - begin), label, row)
 
 
 def raven_text(found: Iterable[Detection]) -> str:

@@ -7,13 +7,13 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from earmark.errors import InputError
-from earmark.labels.annotation import Annotation, Mark, tidy
+from earmark.labels.annotation import Annotation, Mark, Presence, tidy
 
 MOST_BYTES = 50_000_000
 MOST_TITLE_LINES = 100
@@ -26,6 +26,14 @@ _TIME = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,6}):)?([+-]?(?:\d+[.,]?\d*|[.,]\d+)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _GROUPED = re.compile(r"\d{1,3}([.,'\s])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+
+_ANSWERS: dict[Presence, tuple[str, ...]] = {
+    "present": ("yes", "y", "true", "t", "1", "1.0", "1,0", "present", "pos", "positive"),
+    "absent": ("no", "n", "false", "f", "0", "0.0", "0,0", "absent", "neg", "negative"),
+    "unknown": ("unsure", "u", "?", "not sure", "maybe", "uncertain", "unknown", "unk"),
+}
+# Audacity writes -1 for an edge that is not set, and R writes NA.
+_NO_FREQUENCY = re.compile(r"|-1([.,]0*)?|n/?a|nan", re.IGNORECASE)
 
 
 class Entry(NamedTuple):
@@ -142,30 +150,84 @@ class Sheet:
         return label
 
     def add_event(
-        self, line: int, filename: str | None, onset: str, offset: str, cell: str
+        self,
+        line: int,
+        filename: str | None,
+        onset: str,
+        offset: str,
+        cell: str,
+        row: Mapping[str, str],
     ) -> None:
+        """Add a row with times. `cell` is its label, and `row` its cells by `column_key`."""
         start, end = self._time(line, "onset", onset), self._time(line, "offset", offset)
-        if not (label := self.label(line, cell)):
+        mark = self._mark(line, self.label(line, cell) or None, row)
+        if mark.label is None and mark.presence == "present":
             self.complain(line, "the event has no label")
         marks = []
         if start is not None and end is not None:
             if end < start:
                 self.complain(line, f"the offset {offset} is before the onset {onset}")
             else:
-                marks.append(Mark(label, start, end))
+                marks.append(mark._replace(onset=start, offset=end))
         self.entries.append(Entry(line, filename, Annotation(marks)))
 
+    def add_list(
+        self, line: int, filename: str | None, labels: tuple[str, ...], row: Mapping[str, str]
+    ) -> None:
+        """Add a row without times. With no labels either, the recording holds no class."""
+        mark = self._mark(line, None, row)
+        marks = [mark._replace(label=label, extent="somewhere") for label in labels]
+        nothing = mark if mark.presence == "unknown" else mark._replace(presence="absent")
+        self.entries.append(Entry(line, filename, Annotation(marks or [nothing])))
+
+    def _mark(self, line: int, label: str | None, row: Mapping[str, str]) -> Mark:
+        """What the optional columns say: present, low_freq, high_freq and sampled."""
+        low, high = (self._frequency(line, edge, row) for edge in ("low", "high"))
+        if low is not None and high is not None and low >= high:
+            if low > high:
+                self.complain(line, f"the low frequency {low:g} is above the high one, {high:g}")
+            low = high = None  # a selection in a waveform may have no height
+        return Mark(
+            label,
+            presence=self._answer(line, "present", row) or "present",
+            low_freq=low,
+            high_freq=high,
+            sampled=self._answer(line, "sampled", row) == "present",
+        )
+
+    def _answer(self, line: int, column: str, row: Mapping[str, str]) -> Presence | None:
+        cell = row.get(column, "")
+        answer = next((key for key, ways in _ANSWERS.items() if cell.casefold() in ways), None)
+        if cell and (not answer or (column, answer) == ("sampled", "unknown")):
+            choices = "yes, no or unsure" if column == "present" else "yes or no"
+            self.complain(line, f"{column} is {cell[:40]!r}; write {choices}, or leave it empty")
+        return answer
+
+    def _frequency(self, line: int, edge: str, row: Mapping[str, str]) -> float | None:
+        cell = row.get(f"{edge}freq") or row.get(f"{edge}freqhz", "")
+        if _NO_FREQUENCY.fullmatch(cell):
+            return None
+        hertz = None if ":" in cell else self._number(line, cell)
+        if hertz is None:
+            self.complain(line, f"the {edge} frequency is {cell[:40]!r}; give Hz, such as 2500")
+        return hertz
+
     def _time(self, line: int, name: str, cell: str) -> float | None:
-        time = seconds(cell)
-        if time is None or not 0 <= time <= LATEST:
+        if (time := self._number(line, cell)) is None:
             what = "is missing" if not cell else f"{cell[:40]!r} is not a time"
             self.complain(line, f"the {name} {what}; give seconds from the start, such as 12.5")
+        return time
+
+    def _number(self, line: int, cell: str) -> float | None:
+        """Also notes the decimal mark, which must be the same throughout a file."""
+        number = seconds(cell)
+        if number is None or not 0 <= number <= LATEST:
             return None
         if match := _THOUSANDS.fullmatch(cell):
             self._maybe_thousands.append((line, cell, match[1]))
         elif "." in cell or "," in cell:
             self._decimal_marks.add("," if cell.rfind(",") > cell.rfind(".") else ".")
-        return time
+        return number
 
 
 def _text(path: Path) -> str:

@@ -7,8 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from earmark.errors import InputError
-from earmark.labels.annotation import NO_CLASS, Annotation
-from earmark.labels.sheet import Entry, Header, Sheet, column_key, escape, unescape
+from earmark.labels.sheet import Header, Sheet, column_key, escape, unescape
 
 # The first name of each is DCASE's, and wins over the others.
 _COLUMNS: dict[str, tuple[str, ...]] = {
@@ -47,6 +46,7 @@ def read_table(sheet: Sheet, header: Header, label_column: str | None) -> None:
     faults += [
         f"two columns {header.names[at]}" for at in places.values() if header.keys[at] in others
     ]
+    faults += ["two columns present"] * (others.count("present") > 1)
     if faults:
         raise InputError(
             f"{sheet.path}, line {header.line}: the header has {' and '.join(faults)}. Expected "
@@ -55,17 +55,19 @@ def read_table(sheet: Sheet, header: Header, label_column: str | None) -> None:
         )
     for line, cells in sheet.rows(header):
         filename = unescape(cells[places["filename"]]) if "filename" in places else None
+        row = dict(zip(header.keys, cells, strict=False))
         if filename == "":
             sheet.complain(line, "the file name is missing")
         elif not sheet.timed:
             labels = _weak_labels(sheet, header, line, cells, places["event_label"])
-            sheet.entries.append(Entry(line, filename, Annotation.of_labels(labels, "somewhere")))
+            sheet.add_list(line, filename, labels, row)
         elif any(cells[len(header.names) :]):
             sheet.complain(line, too_many_cells(header))
         elif any(event := [cells[places[name]] for name in needed]):
-            sheet.add_event(line, filename, *event)
+            onset, offset, label = event
+            sheet.add_event(line, filename, onset, offset, label, row)
         else:
-            sheet.entries.append(Entry(line, filename, Annotation([NO_CLASS])))
+            sheet.add_list(line, filename, (), row)
 
 
 def table_text(names: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
