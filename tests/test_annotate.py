@@ -12,7 +12,7 @@ from earmark import annotating
 SNAKEFILE = Path(__file__).parents[1] / "Snakefile"
 
 
-def test_annotate_follows_a_changing_folder(tmp_path, clip_folder):
+def test_annotate_follows_a_changing_folder(tmp_path, clip_folder, recording_folder):
     folder, events = tmp_path / "my {audio}", tmp_path / "results/annotate/events.tsv"
 
     def record(name, seed):
@@ -23,6 +23,7 @@ def test_annotate_follows_a_changing_folder(tmp_path, clip_folder):
             log.unlink()
         command = [sys.executable, "-m", "snakemake", "-s", SNAKEFILE, "--cores", "1", "annotate"]
         command += ["--config", f"labels={clip_folder}", "recordings=my {audio}", "method=lrm-nmd"]
+        command += [f"unlabelled={recording_folder}", "complete=true"]
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         logs = "".join(log.read_text() for log in tmp_path.glob("logs/annotate/**/*.log"))
         lines = [line for line in logs.splitlines() if line.endswith(" events")]
@@ -31,6 +32,7 @@ def test_annotate_follows_a_changing_folder(tmp_path, clip_folder):
     def assert_events_in(*names):
         found = pd.read_csv(events, sep="\t")
         model = earmark.load(events.with_name("model.earmark"))
+        assert model.training["recordings"] == {"clip": 12, "unlabelled": 9}
         expected = model.detect([folder / name for name in names])
         found["filename"] = [str((events.parent / name).resolve()) for name in found.filename]
         assert len(found) == 3 * len(names)
@@ -75,3 +77,10 @@ def test_the_digest_of_the_labels_follows_their_meaning(tmp_path):
     second = annotating.data_digest([table], None)
     sounds.write(tmp_path / "take0.wav", np.zeros(99))
     assert len({first, second, annotating.data_digest([table], None)}) == 3
+
+
+def test_the_digest_follows_the_unlabelled_audio(tmp_path, clip_folder):
+    sounds.write(tmp_path / "a.wav", np.zeros(99))
+    first = annotating.data_digest([clip_folder], None, [tmp_path])
+    sounds.write(tmp_path / "b.wav", np.zeros(99))
+    assert annotating.data_digest([clip_folder], None, [tmp_path]) != first

@@ -267,3 +267,27 @@ def test_an_unsure_stretch_is_hidden_and_a_rejected_one_gets_no_weak_label(mark,
     marks = [mark, Mark("a", 0.1, 0.2, "unknown"), Mark("a", 0.2, 0.3, "absent")]
     [example] = by_kind(Example(np.ones((30, 1)), Annotation(marks)), 0.01)
     assert example.spectrogram.ravel().tolist() == np.repeat(heard, 10).tolist()
+
+
+def test_unlabelled_audio_and_complete_reach_the_method(cli, clip_folder, model_file, monkeypatch):
+    given, fitted = [], earmark.load(model_file).fitted
+    monkeypatch.setattr(type(fitted), "fit", lambda *arguments: given.append(arguments) or fitted)
+    extra = [write(name, np.ones(RATE)) for name in ("more/a.wav", "b.wav")]
+    command = ["train", clip_folder, "--method", "lrm-nmd", "-o", "m", "--complete"]
+    unlabelled = ["--unlabelled", "more", "--unlabelled", "b.wav", "--unlabelled", clip_folder]
+    assert cli(*command, *unlabelled).status == 0
+    recordings, options = given.pop()
+    assert [audio for audio, known in recordings if not known] == extra
+    assert (len(recordings), options.complete) == (14, True)
+    assert "12 clips, 2 unlabelled" in cli("info", "m").out
+    earmark.train(clip_folder, "lrm-nmd", unlabelled=(np.ones(99), RATE))
+    recordings, options = given.pop()
+    assert (recordings[-1].annotation, len(recordings), options.complete) == (set(), 13, False)
+    assert "gone.wav: No such file" in cli(*command, "--unlabelled", "gone.wav").err
+
+
+def test_unlabelled_audio_is_not_taken_for_background(clip_folder, recording_folder, caplog):
+    model = earmark.train(clip_folder, "exemplar-nmf", unlabelled=recording_folder)
+    alone = trained(clip_folder, "exemplar-nmf")
+    np.testing.assert_array_equal(model.fitted.frames, alone.fitted.frames)
+    assert "Left out 9 recording(s)" in caplog.text

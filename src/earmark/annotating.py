@@ -11,10 +11,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from earmark.applying import DETECT_COLUMNS, Outcome, Source, detect_each, table
+from earmark.applying import DETECT_COLUMNS, Outcome, Source, detect_each, find_sources, table
 from earmark.audio.finding import find_audio
 from earmark.errors import InputError, refuse
 from earmark.files import atomic, digest, read_json, write_json
+from earmark.labels.annotation import Annotation, Recording
 from earmark.labels.data import read_all
 from earmark.trained import load
 
@@ -25,10 +26,13 @@ _STORED_TOGETHER = 20  # a job that is killed loses the work on this many record
 Member = tuple[str, tuple[int, ...]]  # a recording's name, with its size in bytes and its dates
 
 
-def data_digest(data: Sequence[Path], label_column: str | None) -> str:
-    """Changes with the labels and their audio. Training will report what cannot be read."""
+def data_digest(
+    data: Sequence[Path], label_column: str | None, unlabelled: Sequence[Path] = ()
+) -> str:
+    """Changes with the labels and the audio. Training will report what cannot be read."""
     try:
         recordings = read_all(data, label_column)
+        recordings += [Recording(audio, Annotation()) for _, audio in find_sources(unlabelled)]
     except InputError as error:
         return digest(str(error))
     return digest(

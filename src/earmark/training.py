@@ -8,10 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from earmark.applying import find_sources
 from earmark.audio.reading import duration, measure
 from earmark.errors import InputError, within_limit
 from earmark.examples import MUCH_FASTER
-from earmark.labels.annotation import Recording, mention_lookalikes
+from earmark.labels.annotation import Annotation, Recording, mention_lookalikes
 from earmark.labels.data import read_all
 from earmark.labels.protecting import protect
 from earmark.model import Method, Options
@@ -35,6 +36,8 @@ def train(
     update: Data | Model | None = None,
     label_column: str | None = None,
     *,
+    unlabelled: Any = None,
+    complete: bool = False,
     output: Data | None = None,
 ) -> Model:
     """Learn the classes that `data` names.
@@ -47,10 +50,13 @@ def train(
         encoder: The name or the folder of a Hugging Face audio encoder.
         update: A model, or its file, to add to. It stays as it is.
         label_column: The column of labels, where a table has several.
+        unlabelled: Audio about which nothing is known, in any form that `Model.detect` takes.
+        complete: Whether every event in the labelled recordings is marked.
         output: Where to save the model. A place that will not do is refused before training.
     """
     paths = _as_paths(data)
     recordings = read_all(paths, label_column)
+    recordings += _unlabelled(unlabelled, recordings)
     if output:
         inputs = [*paths, *(recording.name for recording in recordings), update]
         protect([Path(output)], (Path(one) for one in inputs if isinstance(one, str | os.PathLike)))
@@ -59,7 +65,7 @@ def train(
         raise InputError(f"{', '.join(map(str, paths))}: no recording has a label")
     if encoder and Path(encoder).is_dir():
         encoder = str(Path(encoder).resolve())  # the model must find it from any folder
-    model = fit(recordings, method, Options(seed=seed, encoder=encoder), old)
+    model = fit(recordings, method, Options(seed=seed, encoder=encoder, complete=complete), old)
     model.training["data"] += map(str, paths)
     if output:
         model.save(Path(output))
@@ -105,6 +111,16 @@ def _as_paths(data: Any) -> list[Path]:
     if hasattr(data, "columns") or not all(isinstance(item, str | os.PathLike) for item in items):
         raise InputError(f"data is the path of a folder or a table, not {type(data).__name__}")
     return list(dict.fromkeys(map(Path, items)))
+
+
+def _unlabelled(audio: Any, labelled: Sequence[Recording]) -> list[Recording]:
+    """A file that has labels keeps them, so `audio` may be a folder of everything."""
+    known = {Path(recording.name).resolve() for recording in labelled}
+    return [
+        Recording(source.audio, Annotation())
+        for source in find_sources([] if audio is None else audio)
+        if Path(source.name).resolve() not in known
+    ]
 
 
 def _for_update(old: Method, name: str, options: Options) -> Options:

@@ -7,6 +7,7 @@ import yaml
 
 # Text stays text under these keys, even if it looks like a number.
 _TEXT = {"dataset", "noise", "source", "checksum", "labels", "recordings", "label_column"}
+_TEXT |= {"unlabelled"}
 
 
 def canonical(value: Any, key: str = "") -> Any:

@@ -3,6 +3,7 @@
 from pkgutil import resolve_name
 
 from earmark import registry
+from earmark_study.classification.grid import listed
 
 ANNOTATE = "results/annotate"
 STORE = f"{ANNOTATE}/work/recordings"
@@ -15,10 +16,8 @@ def annotating():
     return resolve_name("earmark.annotating")
 
 
-def label_paths():
-    labels = config["labels"]
-    names = labels if isinstance(labels, list) else [labels]
-    return [Path(name).expanduser() for name in names]
+def paths_of(key):
+    return [Path(name).expanduser() for name in listed(config.get(key, []))]
 
 
 def recordings_folder():
@@ -34,9 +33,11 @@ def check_annotate():
         raise WorkflowError(
             f"config, method: choose from {', '.join(registry.METHODS)}."
         )
-    for path in label_paths():
-        if not path.exists():
-            raise WorkflowError(f"config, labels: {path.absolute()} does not exist.")
+    for key in ("labels", "unlabelled"):
+        for path in paths_of(key):
+            if not path.exists():
+                raise WorkflowError(f"config, {key}: {path.absolute()} does not exist.")
+    for path in paths_of("labels"):
         if path.resolve() == Path(ANNOTATE, "events.tsv").resolve():
             raise WorkflowError(
                 f"config, labels: {path} would be overwritten; copy it."
@@ -55,7 +56,9 @@ def annotate_batches(wildcards):
 
 def training_options(wildcards):
     return {
-        "data": [str(path) for path in label_paths()],
+        "data": [str(path) for path in paths_of("labels")],
+        "unlabelled": [str(path) for path in paths_of("unlabelled")],
+        "complete": config.get("complete", False),
         "method": ANNOTATE_METHOD,
         "seed": config["seed"],
         "encoder": config.get("encoder"),
@@ -64,7 +67,9 @@ def training_options(wildcards):
 
 
 def labels_digest(wildcards):
-    return annotating().data_digest(label_paths(), config.get("label_column"))
+    return annotating().data_digest(
+        paths_of("labels"), config.get("label_column"), paths_of("unlabelled")
+    )
 
 
 def batch_members(wildcards):

@@ -46,6 +46,8 @@ properties:
         label_weight: {$ref: "#/$defs/weight", items: {$ref: "#/$defs/weight"}}
   detection: {if: {const: false}, else: {$ref: detection.schema.yaml}}
   labels: {type: [string, array], items: {type: string}}
+  unlabelled: {type: [string, array], items: {type: string}}
+  complete: {type: boolean}
   recordings: {type: string}
   method: {type: string}
   encoder: {type: string}

@@ -37,6 +37,14 @@ def commands() -> None:
 @click.option(
     "--method", type=click.Choice(list(METHODS)), default=DEFAULT_METHOD, show_default=True
 )
+@click.option(
+    "--unlabelled",
+    multiple=True,
+    type=_PATH,
+    metavar="AUDIO",
+    help="A file or folder about which nothing is known. May be repeated.",
+)
+@click.option("--complete", is_flag=True, help="Every event in the labelled recordings is marked.")
 @click.option("--update", type=_PATH, metavar="MODEL", help="Add DATA to what this model knows.")
 @click.option("--encoder", metavar="NAME_OR_FOLDER", help="Use a Hugging Face audio encoder.")
 @_label_column
