@@ -35,6 +35,13 @@ def label_files_in(path: Path) -> list[Path]:
 
 
 def compare(reference: Path, estimate: Path, label_column: str | None = None) -> list[Score]:
+    """Score the events that are marked present on each side.
+
+    Args:
+        reference: The true events: a table, a label file, or a folder of label files.
+        estimate: The found events, in any of those forms.
+        label_column: The column of labels, where a table has several.
+    """
     problems: list[str] = []
     true, found = (_read(path, label_column, problems) for path in (reference, estimate))
     refuse(problems)

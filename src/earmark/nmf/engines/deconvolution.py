@@ -60,10 +60,18 @@ def factorize(
 ) -> Factors:
     """Algorithm 1 from the start `atoms`, or Algorithm 2 if `learn` is false.
 
-    `background` atoms stay fixed, pay no sparsity penalty and keep one activation per `tie`
-    frames. `labels` is J × C; the atoms belong to the classes in equal, consecutive groups.
-    `sparsity` may differ by atom.
-    It stops once the cost changes by less than `tolerance` of itself per iteration.
+    Args:
+        segments: The data, each frames × bands.
+        atoms: Atoms × lags × bands. They belong to the classes in equal, consecutive groups.
+        activations: A start for each segment, frames × atoms.
+        background: More atoms, which stay fixed and pay no sparsity penalty.
+        tie: The frames that share one activation of a background atom.
+        labels: Segments × classes.
+        label_weight: The paper's η.
+        sparsity: The paper's λ, for all atoms or for each.
+        learn: Whether the atoms change.
+        iterations: The most that are run.
+        tolerance: It stops once the cost changes by less than this share of itself per iteration.
     """
     free, lags, bands = atoms.shape
     if background is not None:
