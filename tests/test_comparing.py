@@ -3,6 +3,7 @@ import pytest
 from sounds import write
 
 from earmark.errors import InputError
+from earmark.events import comparing
 from earmark.events.comparing import compare
 
 
@@ -51,6 +52,15 @@ def test_a_name_that_fits_two_recordings_is_refused(tmp_path):
     reference = table(tmp_path / "x/true.tsv", ("a/take.wav", 1), ("b/take.wav", 1))
     with pytest.raises(InputError, match="could be"):
         compare(reference, table(tmp_path / "y/found.tsv", ("take.wav", 1)))
+
+
+def test_recordings_of_one_name_are_not_compared_in_pairs(tmp_path, monkeypatch):
+    pairs, fit = [], comparing._fit
+    monkeypatch.setattr(comparing, "_fit", lambda *given: pairs.append(given) or fit(*given))
+    reference = table(tmp_path / "a/true.tsv", *[(f"{n}/take.wav", 1) for n in range(200)])
+    estimate = table(tmp_path / "b/found.tsv", *[(f"{n}/take.wav", 1) for n in range(100, 300)])
+    assert precision_and_recall(reference, estimate) == (50, 50)
+    assert len(pairs) == 100
 
 
 def test_label_files_and_their_folders(tmp_path):

@@ -20,6 +20,7 @@ from earmark.labels.tables import table_text
 EVENTS = (Event(0.5, 1.25, "NA"), Event(2.125, 2.125, "007"), Event(1234.5, 1236.75, "Tür zu"))
 TIMED = [[str(value) for value in event] for event in EVENTS]
 RAVEN = "Selection,View,Channel,Begin Time (s),End Time (s),Low Freq (Hz),Energy (dB FS),Species"
+SELECTION = "Selection\tBegin Time (s)\tEnd Time (s)"
 TABLES = {
     "weak.csv": [["filename", "event_labels"], ["take.wav", "NA,007, Tür zu"]],
     "events.csv": [["filename", "onset", "offset", "event_label"]]
@@ -59,8 +60,11 @@ WAYS_TO_SAVE = {
     "decimal commas, semicolons": lambda rows: saved(with_commas(rows), ";"),
     "decimal commas, quoted": lambda rows: saved(with_commas(rows), ","),
     "thousands": lambda rows: saved(rows).replace("1234.", "1,234."),
+    "thousands, spaced": lambda rows: saved(rows).replace("1234.", "1\xa0234."),
     "minutes": lambda rows: saved(rows).replace("1234.", "20:34.").replace("1236.", "0:20:36."),
     "windows": lambda rows: "\ufeff" + saved(rows, ",", "\r\n"),
+    "excel's csv": lambda rows: saved(with_commas(rows), ";", "\r\n").encode("cp1252"),
+    "excel's unicode text": lambda rows: saved(rows, end="\r\n").encode("utf-16"),
     "old mac": lambda rows: saved(rows, end="\r"),
     "no last line end": lambda rows: saved(rows).rstrip(),
     "all quoted": lambda rows: saved(rows, ";", quoting=csv.QUOTE_ALL),
@@ -157,7 +161,10 @@ def test_all_problems_come_together_with_their_lines(folder):
         ("a.csv", "filename,event_labels,event_labels\n", "two columns"),
         ("a.csv", "filename,event_labels\ntake.wav,a;b\n", "line 2: separate the labels"),
         ("a.csv", "filename,event_labels,by\ntake.wav,a,b,me\n", "line 2: has more cells"),
-        ("a.csv", "filename,event_labels\ntake.wav,Tür\n".encode("cp1252"), "line 2: is not UTF-8"),
+        ("a.csv", b"filename,event_labels\ntake.wav,T\x81\x8d\n", "is not UTF-8, UTF-16 or"),
+        ("a.csv", 'file,start,end,label\ntake.wav,12,"1,203",a\n', "write 1203 or 1.203"),
+        ("a.csv", "file;start;end;label\ntake.wav;12;1.203;a\n", "write 1203 or 1,203"),
+        ("take.txt", "-2\t-1\ta\n", "line 1: the offset '-1'"),
         ("a.xlsx", "PK", "save the sheet as CSV"),
         ("take.txt", "0.5\t1\ta\n1,234\t1300\ta\n", "line 2: 1,234 may have a thousands"),
         ("take.txt", "#DIV/0!\t1\ta\n2\t3\ta\n", "line 1: the onset '#DIV/0!'"),
@@ -187,6 +194,13 @@ def test_ravens_label_column(folder):
     assert read(folder, text, name, label_column="call")[0].annotation.labels == ("song",)
 
 
+def test_ravens_notes_yield_to_another_column_and_a_band_may_be_spaced(folder):
+    text = f"{SELECTION}\tHigh Freq (Hz)\tRemarks\tCall\n1\t1\t2\t4\xa0000\tfaint\ta\n"
+    assert read(folder, text, "take.selections.txt")[0].annotation == {
+        Mark("a", 1, 2, high_freq=4e3)
+    }
+
+
 def test_a_raven_table_of_several_files(folder):
     write(folder / "next.wav", np.zeros(1000), 100)
     text = "Selection\tBegin Time (s)\tEnd Time (s)\tBegin File\tFile Offset (s)\tAnnotation\n"
@@ -212,8 +226,7 @@ def test_a_recording_with_no_label_file_is_not_taken_for_background(folder):
 
 def test_a_folder_with_a_table_is_not_taken_for_clips(folder):
     read(folder, "filename,event_labels\ntake.wav,a\n")
-    with pytest.raises(InputError, match="give the table's path"):
-        read_data(folder)
+    assert read_data(folder) == [(folder / "take.wav", {Mark("a", extent="somewhere")})]
 
 
 @pytest.mark.parametrize(
@@ -255,7 +268,7 @@ def test_what_is_written_reads_back_and_holds_no_formula(tmp_path_factory, name,
     for text, filename in [
         (table_text(columns, [(name, *event) for event in events]), name),
         (audacity_text(events), None),
-        (raven_text(Detection(*event, 0.5, 0.0, 8000.0) for event in events), None),
+        (raven_text((Detection(*event, 0.5, 0.0, 8e3) for event in events), "/a.wav"), "/a.wav"),
     ]:
         path.write_bytes(text.encode())
         found = read_sheet(path)
@@ -349,7 +362,69 @@ def test_ravens_boxes_and_verdicts(folder):
 
 
 def test_an_empty_raven_table_beside_another_does_not_make_the_rest_absent(folder):
-    (folder / "take.Table.2.selections.txt").write_text(raven_text([]))
-    text = raven_text([Detection(1.0, 2.0, "a", 0.9, 300.0, 900.0)])
+    (folder / "take.Table.2.selections.txt").write_text(raven_text([], "take.wav"))
+    text = raven_text([Detection(1.0, 2.0, "a", 0.9, 300.0, 900.0)], "take.wav")
     [(_, annotation)] = read(folder, text, "take.Table.1.selections.txt")
     assert annotation == {Mark("a", 1, 2, low_freq=300, high_freq=900)}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("label", ["é", "ÄÖÜ", "didn’t", "½ µ°", "œ – €", "coding: utf-16"])
+def test_a_short_file_keeps_its_letters(folder, encoding, label):
+    text = f"1\t2\t{label}\r\n".encode(encoding)
+    assert read(folder, text, "take.txt")[0].annotation.labels == (label,)
+
+
+@pytest.mark.parametrize(("separator", "time"), [(";", "1,250"), (",", "1.250"), ("\t", "1.250")])
+def test_three_decimals_with_the_usual_mark_are_no_thousands(folder, separator, time):
+    text = saved([["file", "start", "end", "label"], ["take.wav", "1", time, "a"]], separator)
+    assert read(folder, text)[0].annotation.events == ((1, 1.25, "a"),)
+
+
+@pytest.mark.parametrize(
+    "names", ["label,label 2,label 3", "Label1,Label2,Label3", "class,second label,other labels"]
+)
+def test_labels_in_several_columns(folder, names):
+    assert read(folder, f"file,{names}\ntake.wav,a,,b\n")[0].annotation.labels == ("a", "b")
+    text = f"file,start,end,{names}\ntake.wav,1,2,a,,b\n"
+    assert read(folder, text)[0].annotation.events == ((1, 2, "a"), (1, 2, "b"))
+    assert read(folder, text, label_column=names.split(",")[2])[0].annotation.labels == ("b",)
+
+
+def test_the_rows_that_audacity_imports(folder):
+    [(_, annotation)] = read(folder, "0.9\tknock\n-0.05\t1.4\tbeep\n2\t2 knocks\n", "take.txt")
+    assert annotation.events == ((0, 1.4, "beep"), (0.9, 0.9, "knock"), (2, 2, "2 knocks"))
+    assert "the offset '4.5 a' is not" in problems(folder, "3\t4.5 a\n", "take.txt")[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("take.selections.txt", f"{SELECTION}\n1\t1\t2\n"),
+        ("take.selections.txt", f"{SELECTION}\tAnnotation\n1\t1\t2\t\n"),
+        ("take.txt", "1\t2\t\n"),
+        ("labels.csv", "filename,onset,offset\ntake.wav,1,2\n"),
+    ],
+)
+def test_one_name_for_events_without_labels(folder, name, text):
+    assert "--label" in problems(folder, text, name)[0]
+    assert read(folder, text, name, label=" 007")[0].annotation.events == ((1, 2, "007"),)
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"),
+    [
+        ("Occupancy", "1"),
+        ("Freq 95% Rel.", "0"),
+        ("Peak Time Relative", "1"),
+        ("Peak Freq Contour (Hz)", "1;2"),
+        ("Detector Score", "12"),
+        ("Confidence", "high"),
+        ("Some New Measure", "-0,25"),
+        ("Begin Date Time", "2027/1/4 06:00:00"),
+    ],
+)
+def test_a_measurement_is_no_label(folder, column, cell):
+    name, text = "take.selections.txt", f"{SELECTION}\t{column}\tCall\n1\t1\t2\t{cell}\t"
+    assert "line 1: no column holds labels" in problems(folder, text, name)[0]
+    assert read(folder, f"{text}7", name)[0].annotation.labels == ("7",)

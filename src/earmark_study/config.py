@@ -7,11 +7,11 @@ import yaml
 
 # Text stays text under these keys, even if it looks like a number.
 _TEXT = {"dataset", "noise", "source", "checksum", "labels", "recordings", "label_column"}
-_TEXT |= {"unlabelled"}
+_TEXT |= {"unlabelled", "label"}
 
 
 def canonical(value: Any, key: str = "") -> Any:
-    """`--config` gives "10" where a file gives 10, and 5.0 means 5."""
+    """The `value` under `key`. `--config` gives "10" where a file gives 10, and 5.0 means 5."""
     if isinstance(value, dict):
         return {name: canonical(item, name) for name, item in value.items()}
     if isinstance(value, list):

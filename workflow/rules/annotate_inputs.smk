@@ -63,12 +63,16 @@ def training_options(wildcards):
         "seed": config["seed"],
         "encoder": config.get("encoder"),
         "label_column": config.get("label_column"),
+        "label": config.get("label"),
     }
 
 
 def labels_digest(wildcards):
     return annotating().data_digest(
-        paths_of("labels"), config.get("label_column"), paths_of("unlabelled")
+        paths_of("labels"),
+        config.get("label_column"),
+        paths_of("unlabelled"),
+        config.get("label"),
     )
 
 

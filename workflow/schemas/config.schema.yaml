@@ -52,6 +52,7 @@ properties:
   method: {type: string}
   encoder: {type: string}
   label_column: {type: string}
+  label: {type: string, minLength: 1}
   threshold: {type: number, minimum: 0, maximum: 1}
 $defs:
   snr: {type: [number, string, array], pattern: "^clean$", minimum: -100, maximum: 200}

@@ -57,18 +57,19 @@ NO_CLASS = Mark(None, presence="absent")  # the recording holds none of the clas
 
 
 class Annotation(Set[Mark]):
-    """The marks of one recording, in the order given. `|` adds up. Unlabelled audio has none."""
+    """The `marks` of one recording, in the order given. `|` adds up. Unlabelled audio has none."""
 
     def __init__(self, marks: Iterable[Mark] = ()) -> None:
         self._marks = dict.fromkeys(marks)
 
     @classmethod
     def of_labels(cls, labels: Iterable[str], extent: Extent) -> "Annotation":
-        """Labels without times. An empty list says that the recording holds no class."""
+        """`labels` without times, of one `extent`. None at all says that there is no class."""
         return cls([Mark(label, extent=extent) for label in labels] or [NO_CLASS])
 
     @classmethod
     def of_events(cls, events: Iterable[Event]) -> "Annotation":
+        """A mark for each of `events`."""
         return cls(Mark(label, onset, offset) for onset, offset, label in events)
 
     def __contains__(self, mark: object) -> bool:
@@ -131,17 +132,18 @@ class Recording(NamedTuple):
 
 
 def class_names(annotations: Iterable[Annotation]) -> list[str]:
+    """The classes that are present in any of `annotations`."""
     return sorted({label for annotation in annotations for label in annotation.labels})
 
 
 @lru_cache(maxsize=4096)
 def tidy(label: str) -> str:
-    """A label as typed, less what nobody sees: macOS stores "ü" as two characters, say."""
+    """The `label` as typed, less what nobody sees: macOS stores "ü" as two characters, say."""
     return unicodedata.normalize("NFC", re.sub(r"[\t\n\r\xa0]", " ", label)).strip()
 
 
 def mention_lookalikes(labels: Iterable[str]) -> None:
-    """`a` and `A` may be two syllables of a song, or a slip. Only the user can tell."""
+    """Warn of `labels` such as `a` and `A`, which may be two syllables of a song, or a slip."""
     groups: dict[str, list[str]] = {}
     for label in sorted(set(labels)):
         letters = re.sub(r"[\s_.-]", "", unicodedata.normalize("NFKC", label).casefold())

@@ -12,7 +12,7 @@ _TIME_STAMP = re.compile(r"[\d_T-]{6,}")
 
 
 def read_clips(folder: Path) -> list[Recording]:
-    """Each clip with its class, in the order of their paths."""
+    """Each clip in `folder` with its class, in the order of their paths."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
     paths = find_audio(folder)

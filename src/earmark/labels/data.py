@@ -1,86 +1,67 @@
-"""Any DATA as a list of recordings, checked against their audio."""
+"""Any DATA as a list of recordings, checked against their audio.
 
+A folder is one of three things. With label files, it holds labelled recordings, or the labels of
+recordings in another folder. Without, it holds the recordings of such labels, or else clips.
+"""
+
+import logging
 import math
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from earmark.audio.finding import find_audio, find_files
-from earmark.audio.reading import duration
+from earmark.audio.reading import file_duration
 from earmark.errors import InputError, refuse
-from earmark.labels.annotation import NO_CLASS, Annotation, Mark, Recording
+from earmark.labels.annotation import NO_CLASS, Annotation, Mark, Recording, class_names, tidy
 from earmark.labels.clips import read_clips
-from earmark.labels.label_files import folded, is_raven_name, pair, read_sheet
-from earmark.labels.sheet import Sheet
-from earmark.threads import map_or_refuse
+from earmark.labels.label_files import SUFFIXES, holds_labels, is_raven_name, pair, read_sheet
+from earmark.labels.locating import Locator
+from earmark.labels.sheet import WORKBOOKS, NotLabelsError, Sheet
 
-_OVERHANG = 1.0  # seconds by which an event may outlast its recording; labels are often rounded
+# Praat, ELAN, JAMS, HTK, Sonic Visualiser, evsonganaly and AviaNZ.
+_OTHER_FORMATS = (".textgrid", ".eaf", ".jams", ".lab", ".svl", ".not.mat", ".wav.data", *WORKBOOKS)
+_AS_DATA = "to train on this table, give its path as DATA"
 
 
-def read_all(paths: Iterable[Path], label_column: str | None = None) -> list[Recording]:
+def read_all(
+    paths: Iterable[Path], label_column: str | None = None, label: str | None = None
+) -> list[Recording]:
     """Each recording once, with all that any of the paths say about it.
 
     Args:
-        paths: Tables and folders. All their problems are raised together.
+        paths: Label files and folders. All their problems are raised together.
         label_column: The column of labels, where a table has several.
+        label: The class of the events that have no label.
     """
+    if label is not None and not (label := tidy(str(label))):
+        raise InputError("--label needs the name of a class")
+    paths = list(paths)
+    locator = Locator([path for path in paths if path.is_dir()])
+    data = [_Data(path, locator, label_column, label) for path in paths]
+    for one in data:
+        with one.noting_problems():
+            one.read()
+    claimed = {path: one.known[path].marks for one in data for path in one.claimed}
+    for one in data:
+        with one.noting_problems():
+            one.finish(claimed)
+    refuse(line for one in data if one.problems for line in one.problems + one.doubts)
+    for remark in (remark for one in data for remark in one.orphans + one.doubts):
+        logging.getLogger("earmark").warning("Not read: %s.", remark)
     joined: dict[Path, Recording] = {}
-    for found in map_or_refuse(lambda path: read_data(path, label_column), paths):
-        for new in found:
-            old = joined.setdefault(key := Path(new.name).resolve(), new)
-            joined[key] = Recording(old.audio, old.annotation | new.annotation)
+    for new in (recording for one in data for recording in one.recordings):
+        old = joined.setdefault(key := Path(new.name).resolve(), new)
+        joined[key] = Recording(old.audio, old.annotation | new.annotation)
     return list(joined.values())
 
 
-def read_data(path: str | Path, label_column: str | None = None) -> list[Recording]:
-    """The recordings that one table or folder names."""
-    path = Path(path)
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder")
-    collection = _Collection(label_column)
-    if not path.is_dir():
-        beside = [audio for audio, files in pair(path.parent.iterdir()).items() if path in files]
-        collection.add(path, beside[0] if beside else None)
-    elif pairs := pair(find_files(path)):
-        audio = find_audio(path)
-        for recording in audio:
-            files = pairs.get(recording, [])
-            if len(set(map(is_raven_name, files))) > 1:
-                collection.problems.append(
-                    f"{recording}: has labels in {' and '.join(file.name for file in files)}; "
-                    "keep either the Audacity track or the Raven tables"
-                )
-            for file in files:
-                collection.add(file, recording)
-        collection.problems += [
-            f"{recording}: has no label file; add {recording.stem}.txt (empty if it holds none of "
-            "the classes) or move the recording away"
-            for recording in audio
-            if recording not in pairs and recording.resolve() not in collection.known
-        ]
-    else:
-        return _clips(path)
-    refuse(collection.problems)
-    if not collection.known:
-        raise InputError(f"{path}: lists no recordings")
-    # A label file without rows says that its recording holds none of the classes.
-    known = collection.known.values()
-    return [Recording(path, Annotation(marks or [NO_CLASS])) for path, _, marks in known]
-
-
-def _clips(folder: Path) -> list[Recording]:
-    clips = read_clips(folder)
-    # `take1.wav` and `take2.wav` beside their table are not clips of a class "take".
-    if len({clip.annotation.labels for clip in clips}) in (1, len(clips)):
-        for table in (file for file in folder.iterdir() if file.suffix.lower() in (".csv", ".tsv")):
-            listed = False
-            with suppress(InputError):
-                sheet = read_sheet(table)
-                listed = bool(sheet.entries) and "score" not in sheet.lines[0]
-            if listed:
-                raise InputError(f"{folder}: to train on its table, give the table's path, {table}")
-    return clips
+def read_data(
+    path: str | Path, label_column: str | None = None, label: str | None = None
+) -> list[Recording]:
+    """`read_all` for one `path`, with its `label_column` and `label`."""
+    return read_all([Path(path)], label_column, label)
 
 
 class _Known(NamedTuple):
@@ -91,7 +72,7 @@ class _Known(NamedTuple):
     def add(self, mark: Mark, sheet: Sheet, line: int) -> None:
         if math.isinf(mark.offset):
             self.marks.append(mark)
-        elif mark.onset > self.seconds or mark.offset > self.seconds + _OVERHANG:
+        elif mark.onset > self.seconds or mark.offset > self.seconds + sheet.overhang:
             sheet.complain(
                 line,
                 f"the event from {mark.onset:g} to {mark.offset:g} s goes past the end of "
@@ -101,64 +82,181 @@ class _Known(NamedTuple):
             self.marks.append(mark._replace(offset=min(mark.offset, self.seconds)))
 
 
-class _Collection:
-    """Gathers the rows of label files by recording."""
+class _Data:
+    """Gathers the rows of one DATA by recording."""
 
-    def __init__(self, label_column: str | None) -> None:
-        self.label_column = label_column
-        self.known: dict[Path, _Known] = {}
+    def __init__(
+        self, path: Path, locator: Locator, label_column: str | None, label: str | None
+    ) -> None:
+        self.path, self.locator, self.options = path, locator, (label_column, label)
+        self.home = path if path.is_dir() else None
+        self.audio: list[Path] = []
+        self.known: dict[Path, _Known] = {}  # by the real path
+        self.claimed: set[Path] = set()  # those that an editor's own files describe
+        self.recordings: list[Recording] = []
         self.problems: list[str] = []
-        self._listings: dict[Path, dict[str, list[str]]] = {}
+        self.orphans: list[str] = []  # label files that fit no recording
+        self.doubts: list[str] = []  # files that may hold labels, and were not read
 
-    def add(self, path: Path, beside: Path | None) -> None:
+    @contextmanager
+    def noting_problems(self) -> Iterator[None]:
         try:
-            sheet = read_sheet(path, self.label_column)
-            own = None
-            if beside and not sheet.names_files:
-                own = self._know(beside)
+            yield
         except InputError as error:
             self.problems.append(str(error))
-            return
-        named: dict[str | None, _Known | None] = {None: own} if own else {}
-        for line, filename, annotation in sheet.entries:
-            if filename not in named:
-                named[filename] = self._look_up(sheet, line, filename)
-            if known := named[filename]:
-                for mark in annotation:
-                    known.add(mark, sheet, line)
-        self.problems += sheet.problems()
 
-    def _know(self, path: Path) -> _Known:
-        return self.known.setdefault(path.resolve(), _Known(path, duration(path), []))
-
-    def _look_up(self, sheet: Sheet, line: int, filename: str | None) -> _Known | None:
-        if filename is None:
-            sheet.complain(line, "names no recording, and none of the same name lies beside it")
-        elif not (path := self._locate(sheet.path.parent, filename)):
-            sheet.complain(line, f"there is no file {filename!r}; names are relative to the table")
+    def read(self) -> None:
+        if not self.path.exists():
+            raise InputError(f"{self.path}: no such file or folder")
+        if self.home:
+            self._read_folder(self.home)
         else:
+            self._add(read_sheet(self.path, *self.options))
+
+    def finish(self, claimed: dict[Path, list[Mark]]) -> None:
+        """Settle what a folder is, given the recordings that all DATA `claimed`."""
+        missing = [path for path in self.audio if path.resolve() not in self.known]
+        if missing or not self.audio:
+            self.problems += self.orphans
+        # A label file without rows says that its recording holds none of the classes.
+        known = self.known.values()
+        self.recordings = [
+            Recording(path, Annotation(marks or [NO_CLASS])) for path, _, marks in known
+        ]
+        if not (self.known or self.problems):
+            self._without_labels(claimed)
+        elif clips := self._listed_clips():
+            self.recordings = clips
+        elif self.known:
+            self.problems += [
+                f"{path}: has no label file; add {path.stem}.txt (empty if it holds none of the "
+                "classes), move the recording away, or give the label files as DATA"
+                for path in missing
+            ]
+
+    def _read_folder(self, folder: Path) -> None:
+        files, self.audio = find_files(folder), find_audio(folder)
+        pairs = pair(files)
+        for recording in self.audio:
+            own = pairs.get(recording, [])
+            if len({is_raven_name(file) or file for file in own}) > 1:
+                self.problems.append(
+                    f"{recording}: has labels in {' and '.join(file.name for file in own)}; "
+                    "keep only one, or only the Raven tables"
+                )
+            for file in own:
+                with self.noting_problems():
+                    self._add(read_sheet(file, *self.options), recording)
+        paired = {file for own in pairs.values() for file in own}
+        sheets = [sheet for file in files if file not in paired and (sheet := self._stray(file))]
+        tables = [sheet for sheet in sheets if sheet.names_files and not sheet.foreign_names]
+        for sheet in (sheet for sheet in sheets if sheet not in tables):
+            with self.noting_problems():
+                self._add(sheet)
+        # Beside a label file for each recording, a table may repeat their events, rounded.
+        is_covered = bool(self.known) and all(path.resolve() in self.known for path in self.audio)
+        for table in tables:
+            if is_covered:
+                self.doubts.append(f"{table.path}: the recordings have label files; {_AS_DATA}")
+            else:
+                self._add(table)
+
+    def _stray(self, file: Path) -> Sheet | None:
+        """The labels in a file that is named after no recording beside it, unless it is a note."""
+        if file.name.lower().endswith(_OTHER_FORMATS):
+            self.doubts.append(
+                f"{file}: earmark lacks this format; save it as CSV, or move it away"
+            )
+        elif file.suffix.lower() in SUFFIXES:
             try:
-                return self._know(path)
+                sheet = read_sheet(file, *self.options)
+            except InputError as error:
+                if is_raven_name(file):
+                    self.problems.append(str(error))
+                elif not isinstance(error, NotLabelsError):
+                    self.doubts.append(f"{error}. If it holds no labels, move it away")
+                return None
+            if sheet.is_result and sheet.timed:
+                self.doubts.append(f"{file}: holds detections; {_AS_DATA}")
+            elif sheet.is_result:
+                return None
+            elif sheet.header or holds_labels(file):
+                return sheet
+            elif not sheet.entries and self.locator.locate(sheet, self.home)[None]:
+                return sheet  # the empty track of a recording in another folder
+        return None
+
+    def _add(self, sheet: Sheet, beside: Path | None = None) -> None:
+        found = self.locator.locate(sheet, self.home)
+        if not sheet.names_files:
+            paths = [beside] if beside else found[None]
+            if len(paths) != 1:
+                self.orphans.append(f"{sheet.path}: {_unplaced(None, paths)}")
+                self.problems += [] if self.home else sheet.problems()
+                return
+            found = {None: paths}
+        lines: dict[str | None, int] = {}
+        for entry in sheet.entries:
+            lines.setdefault(entry.filename, entry.line)
+        known: dict[str | None, _Known] = {}
+        for name, line in lines.items():
+            try:
+                if len(found[name]) != 1:
+                    raise InputError(_unplaced(name, found[name]))
+                known[name] = self._know(found[name][0], sheet)
             except InputError as error:
                 sheet.complain(line, str(error))
-        return None
+        if not (lines or sheet.names_files):
+            self._know(found[None][0], sheet)
+        for line, name, annotation, _ in sheet.entries:
+            for mark in annotation if name in known else ():
+                known[name].add(mark, sheet, line)
+        self.problems += sheet.problems()
 
-    def _locate(self, folder: Path, filename: str) -> Path | None:
-        """The file that macOS or Windows would open under this name."""
-        with suppress(OSError, ValueError):
-            if (folder / filename).is_file():
-                return folder / filename
-            for part in Path(filename.replace("\\", "/")).parts:
-                alike = [part] if (folder / part).exists() else self._names(folder, part)
-                if len(alike) != 1:
-                    return None
-                folder /= alike[0]
-            return folder
-        return None
+    def _know(self, path: Path, sheet: Sheet) -> _Known:
+        if (real := path.resolve()) not in self.known:
+            self.known[real] = _Known(path, file_duration(path), [])
+        if sheet.foreign_names or not sheet.names_files:
+            self.claimed.add(real)
+        return self.known[real]
 
-    def _names(self, folder: Path, like: str) -> list[str]:
-        if folder not in self._listings:
-            listing = self._listings[folder] = {}
-            for path in folder.iterdir():
-                listing.setdefault(folded(path.name), []).append(path.name)
-        return self._listings[folder].get(folded(like), [])
+    def _without_labels(self, claimed: dict[Path, list[Mark]]) -> None:
+        if not self.home:
+            raise InputError(f"{self.path}: lists no recordings")
+        used = [claimed[real] for path in self.audio if (real := path.resolve()) in claimed]
+        classes = set(class_names(map(Annotation, used)))
+        if used and classes.isdisjoint(class_names(clip.annotation for clip in self._clips())):
+            if unused := len(self.audio) - len(used):
+                logging.getLogger("earmark").warning(
+                    "Left out %d recording(s) in %s that have no label file.", unused, self.path
+                )
+        else:
+            self.recordings = read_clips(self.path)
+            if self.doubts and any(path.parent == self.path for path in self.audio):
+                raise InputError(f"{self.path}: file names give no classes while labels lie unread")
+
+    def _clips(self) -> list[Recording]:
+        with suppress(InputError):
+            return read_clips(self.path)
+        return []
+
+    def _listed_clips(self) -> list[Recording]:
+        """The folder's clips, if its table only repeats their classes, as datasets' indexes do."""
+        if not (self.home and all(known.kind == "weak" for _, known in self.recordings)):
+            return []
+        clips = self._clips()
+        classes = {Path(clip.name).resolve(): clip.annotation.labels for clip in clips}
+        alike = all(
+            classes.get(Path(one.name).resolve()) == one[1].labels for one in self.recordings
+        )
+        return clips if alike else []
+
+
+def _unplaced(name: str | None, paths: list[Path]) -> str:
+    """Why a name, or a label file that has none, leads to no single recording."""
+    if paths:
+        subject = repr(name) if name else "its recording"
+        return f"{subject} could be {paths[0]} or {paths[1]}; give the labels the same folders"
+    if name:
+        return f"there is no file {name!r}; names are relative to the table"
+    return "fits no recording; name it after one, and put it beside that or add its folder to DATA"

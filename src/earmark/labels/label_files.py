@@ -1,4 +1,4 @@
-"""Which reader a label file needs, and which recording it belongs to."""
+"""Which reader a label file needs, and which recording its name stands for."""
 
 import re
 import unicodedata
@@ -7,57 +7,93 @@ from pathlib import Path
 
 from earmark.audio.finding import is_audio
 from earmark.errors import InputError
-from earmark.labels import raven, tables
+from earmark.labels import label_studio, raven, tables
 from earmark.labels.audacity import read_audacity
-from earmark.labels.sheet import Sheet
+from earmark.labels.sheet import NotLabelsError, Sheet
 
-_ENDING = re.compile(r"((\.Table\.\d+)?\.selections)?\.txt$", re.IGNORECASE)
+SUFFIXES = (".txt", ".csv", ".tsv", ".json")
+# What Raven and BirdNET put between a recording's name and the suffix, and what people do.
+_PROGRAMS = re.compile(r"(\.Table\.\d+\.selections|\.BirdNET\.(selection\.table|results.*))$", re.I)
+_PEOPLE = re.compile(r"[._ -](selections|audacity|labels?|annotations?)$", re.I)
+_RAVEN = re.compile(r"selection(s|\.table)\.txt$", re.I)
 
 
-def read_sheet(path: Path, label_column: str | None = None) -> Sheet:
-    """Read any label file. The result holds its entries and its problems."""
+def read_sheet(path: Path, label_column: str | None = None, label: str | None = None) -> Sheet:
+    """The entries and problems of any label file `path`. The arguments are those of `Sheet`."""
     if is_audio(path):
         raise InputError(f"{path}: is audio; give a table of labels, or a folder")
-    sheet = Sheet(path)
-    if header := next(filter(raven.is_header, sheet.possible_headers()), None):
-        raven.read_raven(sheet, header, label_column)
-    elif header := tables.find_header(sheet, label_column):
-        tables.read_table(sheet, header, label_column)
-    elif is_label_file(path) or any(map(str.strip, sheet.lines)):
+    sheet = Sheet(path, label_column, label)
+    if path.suffix.lower() == ".json":
+        label_studio.read_json(sheet)
+        return sheet
+    headers, lines = list(sheet.possible_headers()), [*sheet.lines, ""]
+    exports = (one for one in headers if label_studio.is_header(one, lines[one.line]))
+    if header := next(filter(raven.is_header, headers), None):
+        raven.read_raven(sheet, header)
+    elif header := next(exports, None):
+        label_studio.read_csv(sheet, header)
+    elif header := tables.find_header(sheet, headers):
+        tables.read_table(sheet, header)
+    elif path.suffix.lower() == ".txt" or any(map(str.strip, sheet.lines)):
         read_audacity(sheet)
     else:
-        raise InputError(f"{path}: is empty")
+        raise NotLabelsError(f"{path}: is empty")
     return sheet
 
 
-def is_label_file(path: Path) -> bool:
-    return path.suffix.lower() == ".txt"
+def holds_labels(path: Path) -> bool:
+    """Whether the content of `path` is meant as labels, be it faulty, and is no note or result."""
+    if not (path.suffix.lower() in SUFFIXES and path.is_file()):
+        return False
+    try:
+        sheet = read_sheet(path)
+    except InputError as error:
+        return is_raven_name(path) or not isinstance(error, NotLabelsError)
+    if sheet.header or sheet.names_files:
+        return not sheet.is_result
+    # A note may have a line or two that start with numbers.
+    return 2 * sum(bool(entry.annotation) for entry in sheet.entries) > len(sheet.entries)
 
 
 def is_raven_name(path: Path) -> bool:
-    return path.name.lower().endswith(".selections.txt")
+    """Whether `path` is named as Raven and BirdNET name their selection tables."""
+    return bool(_RAVEN.search(path.name))
 
 
-def subject(label_file: Path) -> Path:
-    """`take` for `take.txt` or `take.Table.1.selections.txt`; `take.wav` for `take.wav.txt`."""
-    return label_file.parent / _ENDING.sub("", label_file.name)
+def subjects(label_file: Path) -> list[Path]:
+    """The recordings that `label_file` may be named after, the likeliest first.
+
+    `take.txt` and `take.Table.1.selections.txt` give `take`, and `take.wav.csv` gives `take.wav`.
+    In `take.Calls.selections.txt`, only the recordings can tell where the table's name begins.
+    """
+    stem = label_file.stem
+    names = [_PROGRAMS.sub("", stem)]
+    if names == [stem] and _PEOPLE.search(stem):
+        bare = _PEOPLE.sub("", stem)
+        dots = re.finditer(r"\.(?!\d)", bare) if is_raven_name(label_file) else ()
+        names += [bare, *reversed([bare[: dot.start()] for dot in dots])]
+    return [label_file.parent / name for name in names if name] or [label_file]
 
 
 def folded(name: str | Path) -> str:
-    """A name as macOS and Windows compare it."""
+    """`name` as macOS and Windows compare it."""
     return unicodedata.normalize("NFC", str(name)).casefold()
 
 
 def pair(files: Iterable[Path]) -> dict[Path, list[Path]]:
-    """For each recording among `files` that has any, its label files."""
+    """For each recording among `files` that has any, the label files that are named after it."""
     files = list(files)
-    about: dict[str, list[Path]] = {}
-    for path in filter(is_label_file, files):
-        about.setdefault(folded(subject(path)), []).append(path)
+    recordings = list(filter(is_audio, files))
+    names = {folded(name) for path in recordings for name in (path, path.with_suffix(""))}
+    about: dict[str, dict[Path, Path]] = {}
+    for file in (file for file in files if file.suffix.lower() in SUFFIXES):
+        subject = next((one for one in subjects(file) if folded(one) in names), None)
+        if subject and (file.suffix.lower() == ".txt" or holds_labels(file)):
+            about.setdefault(folded(subject), {})[file] = subject
     pairs = {}
-    for path in filter(is_audio, files):
+    for path in recordings:
         stem = path.with_suffix("")
         # `take.wav.txt` before `take.txt`, and that before `TAKE.txt`.
         if found := about.get(folded(path)) or about.get(folded(stem)):
-            pairs[path] = [file for file in found if subject(file) in (path, stem)] or found
+            pairs[path] = [file for file in found if found[file] in (path, stem)] or list(found)
     return pairs

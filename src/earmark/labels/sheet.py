@@ -1,6 +1,7 @@
 """Rows of text as spreadsheets save them: what the readers of all label files share.
 
-A reader notes each problem and goes on, so that the user sees them all at once.
+A reader notes each problem and goes on, so that the user sees them all at once. Throughout,
+`line` counts from 1, a `cell` is text, and a `row` maps each `column_key` to its cell.
 """
 
 import csv
@@ -12,6 +13,8 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+import charset_normalizer
+
 from earmark.errors import InputError
 from earmark.labels.annotation import Annotation, Mark, Presence, tidy
 
@@ -19,12 +22,14 @@ MOST_BYTES = 50_000_000
 MOST_TITLE_LINES = 100
 LATEST = 1e8  # seconds, about three years; larger numbers are dates
 SEPARATORS = "\t;,|"
+WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the last two are what Excel writes unless told
 
 # Quotes count, as a spreadsheet would drop them. So do apostrophes, so that none is lost.
 _FORMULA = re.compile(r"""['"\s]*[=+\-@]""")
 _TIME = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,6}):)?([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?)")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_GROUPED = re.compile(r"\d{1,3}([.,'\s])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")
+_GROUPED = re.compile(r"\d{1,3}([.,'\s])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+|\d{1,3}(['\s])\d{3}")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
 _ANSWERS: dict[Presence, tuple[str, ...]] = {
@@ -36,12 +41,17 @@ _ANSWERS: dict[Presence, tuple[str, ...]] = {
 _NO_FREQUENCY = re.compile(r"|-1([.,]0*)?|n/?a|nan", re.IGNORECASE)
 
 
+class NotLabelsError(InputError):
+    """The file does not even look like labels. In a folder, it is taken for a note."""
+
+
 class Entry(NamedTuple):
     """One row. Without a `filename`, it speaks of the recording beside the label file."""
 
     line: int
     filename: str | None
     annotation: Annotation
+    end_file: str | None = None  # into which the event runs on
 
 
 class Header(NamedTuple):
@@ -52,25 +62,26 @@ class Header(NamedTuple):
 
 
 def escape(text: str) -> str:
-    """Text that a spreadsheet will not run as a formula."""
+    """`text` such that a spreadsheet will not run it as a formula."""
     return f"'{text}" if _FORMULA.match(text) else text
 
 
 def unescape(cell: str) -> str:
+    """The text that `escape` made `cell` of."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def column_key(name: str) -> str:
-    """`Onset (s)`, `onset` and `ONSET ` are one column; `onset (ms)` is another."""
+    """The same for a `name` of `Onset (s)`, `onset` or `ONSET `; `onset (ms)` is another."""
     return re.sub(r"[\W_]", "", re.sub(r"[\W_](s|secs?|seconds)\W*$", "", name.casefold()))
 
 
 def seconds(cell: str) -> float | None:
-    """Reads 75.5, 75,5, 75.5 s, 1:15.5 and 1,075.5."""
+    """Reads a `cell` such as 75.5, 75,5, 75.5 s, 1:15.5, 1,075.5 and 1 075."""
     if len(cell) < 20 and cell.replace(".", "", 1).isdecimal():  # the usual case, quickly
         return float(cell)
     if grouped := _GROUPED.fullmatch(cell):
-        cell = cell.replace(grouped[1], "")
+        cell = cell.replace(grouped[1] or grouped[2], "")
     if not (match := _TIME.fullmatch(cell.removesuffix("s").rstrip())):
         return None
     hours, minutes, rest = (float(part.replace(",", ".")) for part in match.groups("0"))
@@ -78,34 +89,62 @@ def seconds(cell: str) -> float | None:
 
 
 def split(line: str, separator: str) -> list[str]:
+    """The cells of one `line` of text, between each `separator`."""
     # A header is never as long as csv's limit on a cell.
     cells = next(csv.reader([line[:50_000]], delimiter=separator, skipinitialspace=True), [])
     return [cell.strip() for cell in cells]
 
 
 class Sheet:
-    """A label file, and the problems found in it so far."""
+    """A label file, and the problems found in it so far.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    Args:
+        path: The file.
+        label_column: The column of labels, where a table has several.
+        label: The class of the events that have no label.
+    """
+
+    header: Header | None = None
+    separator = "\t"
+    unit = "line"  # what the numbers in its problems count
+    timed = True
+    names_files = False
+    one_recording = True  # whether its times would hold for a recording under any name
+    foreign_names = False  # whether a program wrote them, maybe on another computer
+    overhang = 1.0  # seconds by which an event may outlast its recording; labels are often rounded
+
+    def __init__(self, path: Path, label_column: str | None, label: str | None) -> None:
+        self.path, self.label_column, self.default_label = path, label_column, label
         self.lines = io.StringIO(_text(path), newline=None).readlines()
-        self.timed, self.names_files = True, False
         self.entries: list[Entry] = []
+        self.file_starts: dict[str, float] = {}  # seconds into a sequence of recordings
         self._problems: list[tuple[int, str]] = []
         self._decimal_marks: set[str] = set()
         self._maybe_thousands: list[tuple[int, str, str]] = []
+        self._has_whole_seconds = False
+
+    @property
+    def is_result(self) -> bool:
+        """Whether it has the columns that `detect` or `classify` writes."""
+        return bool(self.header and {"filename", "score"} <= set(self.header.keys))
 
     def complain(self, line: int, problem: str) -> None:
+        """Note a `problem` in `line`."""
         self._problems.append((line, problem))
 
     def problems(self) -> list[str]:
+        """All that were noted, as messages in the order of their lines."""
+        # Where no number shows the decimal mark, semicolons between cells suggest a comma.
+        usual = {"."} if self.separator != ";" else {","} if self._has_whole_seconds else {",", "."}
         unclear = [
-            (line, f"{cell} may have a thousands separator; use one decimal mark throughout")
+            (line, f"{cell} may have a thousands separator; write {_either_way(cell, mark)}")
             for line, cell, mark in self._maybe_thousands
-            if self._decimal_marks - {mark} and mark not in self._decimal_marks
+            if mark not in (self._decimal_marks or usual)
         ]
-        ordered = sorted(self._problems + unclear, key=lambda problem: problem[0])
-        return [f"{self.path}, line {line}: {problem}" for line, problem in ordered]
+        doubted = dict(unclear)  # what else seems wrong in such a line may come from misreading it
+        others = [problem for problem in self._problems if problem[0] not in doubted]
+        ordered = sorted(others + unclear, key=lambda problem: problem[0])
+        return [f"{self.path}, {self.unit} {line}: {problem}" for line, problem in ordered]
 
     def possible_headers(self) -> Iterator[Header]:
         for number, line in enumerate(self.lines[:MOST_TITLE_LINES], 1):
@@ -115,6 +154,7 @@ class Sheet:
 
     def rows(self, header: Header) -> Iterator[tuple[int, list[str]]]:
         """The line and the cells of each row below `header`, at least one cell for each column."""
+        self.header, self.separator = header, header.separator
         for line, cells in self._records(header):
             cells = [cell.strip() for cell in cells]
             is_remark = cells and cells[0].startswith(("# ", "```")) and not any(cells[1:])
@@ -144,6 +184,7 @@ class Sheet:
             done += length
 
     def label(self, line: int, cell: str) -> str:
+        """The class that `cell` names."""
         label = tidy(unescape(cell))
         if _CONTROL.search(label) or "\n" in cell:
             self.complain(line, f"the label {cell!r} holds a line break or a control character")
@@ -157,24 +198,29 @@ class Sheet:
         offset: str,
         cell: str,
         row: Mapping[str, str],
+        shift: float = 0.0,
     ) -> None:
-        """Add a row with times. `cell` is its label, and `row` its cells by `column_key`."""
+        """Add an event in `filename` from `onset` to `offset`, less `shift`, labelled by `cell`."""
         start, end = self._time(line, "onset", onset), self._time(line, "offset", offset)
         mark = self._mark(line, self.label(line, cell) or None, row)
         if mark.label is None and mark.presence == "present":
-            self.complain(line, "the event has no label")
+            mark = mark._replace(label=self.default_label)
+            if not mark.label:
+                self.complain(line, "the event has no label; add one, or name it with --label")
         marks = []
         if start is not None and end is not None:
             if end < start:
                 self.complain(line, f"the offset {offset} is before the onset {onset}")
             else:
+                if shift:
+                    start, end = (max(0.0, round(time - shift, 6)) for time in (start, end))
                 marks.append(mark._replace(onset=start, offset=end))
         self.entries.append(Entry(line, filename, Annotation(marks)))
 
     def add_list(
         self, line: int, filename: str | None, labels: tuple[str, ...], row: Mapping[str, str]
     ) -> None:
-        """Add a row without times. With no labels either, the recording holds no class."""
+        """Add the `labels` of `filename`, without times. With none, it holds no class."""
         mark = self._mark(line, None, row)
         marks = [mark._replace(label=label, extent="somewhere") for label in labels]
         nothing = mark if mark.presence == "unknown" else mark._replace(presence="absent")
@@ -216,6 +262,7 @@ class Sheet:
         if (time := self._number(line, cell)) is None:
             what = "is missing" if not cell else f"{cell[:40]!r} is not a time"
             self.complain(line, f"the {name} {what}; give seconds from the start, such as 12.5")
+        self._has_whole_seconds |= cell.isdecimal()
         return time
 
     def _number(self, line: int, cell: str) -> float | None:
@@ -230,20 +277,22 @@ class Sheet:
         return number
 
 
+def _either_way(cell: str, mark: str) -> str:
+    return f"{cell.replace(mark, '')} or {cell.replace(mark, '.' if mark == ',' else ',')}"
+
+
 def _text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(MOST_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    if path.suffix.lower() in {".xlsx", ".xls", ".ods", ".numbers"}:
-        raise InputError(f"{path}: is a workbook; save the sheet as CSV UTF-8")
+    if path.suffix.lower() in WORKBOOKS:
+        raise InputError(f"{path}: is a workbook; save the sheet as CSV")
     if len(data) > MOST_BYTES:
         raise InputError(f"{path}: a label file may have {MOST_BYTES // 10**6} MB at most")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{path}, line {line}: is not UTF-8 text; save it as UTF-8 (in Excel, as CSV UTF-8)"
-        ) from None
+    # Tables are too unlike prose for the library's own ranking, so the first that fits is taken.
+    fitting = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    if not fitting:
+        raise NotLabelsError(f"{path}: is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8")
+    return str(min(fitting, key=lambda match: _ENCODINGS.index(match.encoding)))

@@ -11,19 +11,27 @@ from earmark.labels.sheet import Header, Sheet, column_key, escape, unescape
 
 # The first name of each is DCASE's, and wins over the others.
 _COLUMNS: dict[str, tuple[str, ...]] = {
-    "filename": ("filename", "file", "path", "filepath", "audiofile", "recording"),
+    "filename": ("filename", "file", "path", "filepath", "audiofile", "recording", "notatedpath"),
     "onset": ("onset", "onsettime", "start", "starttime", "begin", "begintime"),
     "offset": ("offset", "offsettime", "end", "endtime", "stop", "stoptime"),
-    "event_label": ("eventlabel", "eventlabels", "label", "labels", "class", "classes"),
+    "event_label": (
+        "eventlabel",
+        "eventlabels",
+        "label",
+        "labels",
+        "class",
+        "classes",
+        "commonname",
+    ),
 }
 _STREAMS = ("/dev", "/dev/fd")
+_MORE_LABELS = re.compile(r"(event)?(label|class)\d+|(second(ary)?|third|other|extra)labels?")
 _ABOUT_TIME = re.compile("onset|offset|start|begin|end|stop|time|duration|length")
 
 
-def find_header(sheet: Sheet, label_column: str | None) -> Header | None:
-    """The first line that names two of the columns, or else one that was meant to."""
-    headers = list(sheet.possible_headers())
-    named = (header for header in headers if len(_places(header, label_column)) > 1)
+def find_header(sheet: Sheet, headers: list[Header]) -> Header | None:
+    """The first of the `sheet`'s possible `headers` that names two columns, or was meant to."""
+    named = (header for header in headers if len(_places(header, sheet.label_column)) > 1)
     meant = (
         header
         for header in headers
@@ -32,16 +40,20 @@ def find_header(sheet: Sheet, label_column: str | None) -> Header | None:
     return next(chain(named, meant), None)
 
 
-def read_table(sheet: Sheet, header: Header, label_column: str | None) -> None:
-    places = _places(header, label_column)
+def read_table(sheet: Sheet, header: Header) -> None:
+    """Add the rows below `header` to their `sheet`."""
+    places = _places(header, sheet.label_column)
     others = [key for place, key in enumerate(header.keys) if place not in places.values()]
     # With times in columns of unknown names, a table of events must not pass for weak labels.
     sheet.timed = bool({"onset", "offset"} & places.keys()) or (
         "eventlabels" not in header.keys
         and any(_ABOUT_TIME.match(key) and key not in ("duration", "length") for key in others)
     )
-    sheet.names_files = "filename" in places
-    needed = ["onset", "offset", "event_label"] if sheet.timed else ["filename", "event_label"]
+    sheet.names_files, sheet.one_recording = "filename" in places, "filename" not in places
+    sheet.foreign_names = bool({"commonname", "notatedpath"} & set(header.keys))  # BirdNET, vak
+    needed = ["onset", "offset"] if sheet.timed else ["filename"]
+    if sheet.label_column or not (sheet.timed and sheet.default_label):
+        needed.append("event_label")
     faults = [f"no column {name}" for name in needed if name not in places]
     faults += [
         f"two columns {header.names[at]}" for at in places.values() if header.keys[at] in others
@@ -51,27 +63,33 @@ def read_table(sheet: Sheet, header: Header, label_column: str | None) -> None:
         raise InputError(
             f"{sheet.path}, line {header.line}: the header has {' and '.join(faults)}. Expected "
             "filename and event_labels, or filename, onset, offset (in seconds) and event_label; "
-            "--label-column names another column of labels"
+            "--label-column names another column of labels, and --label the class of all events"
         )
+    columns = [places["event_label"]] if "event_label" in places else []
+    if not sheet.label_column:
+        columns += [at for at in _more_labels(header) if at not in columns]
     for line, cells in sheet.rows(header):
         filename = unescape(cells[places["filename"]]) if "filename" in places else None
         row = dict(zip(header.keys, cells, strict=False))
         if filename == "":
             sheet.complain(line, "the file name is missing")
         elif not sheet.timed:
-            labels = _weak_labels(sheet, header, line, cells, places["event_label"])
-            sheet.add_list(line, filename, labels, row)
+            labels = [one for at in columns for one in _weak_labels(sheet, header, line, cells, at)]
+            sheet.add_list(line, filename, tuple(labels), row)
         elif any(cells[len(header.names) :]):
             sheet.complain(line, too_many_cells(header))
-        elif any(event := [cells[places[name]] for name in needed]):
-            onset, offset, label = event
-            sheet.add_event(line, filename, onset, offset, label, row)
         else:
-            sheet.add_list(line, filename, (), row)
+            onset, offset = cells[places["onset"]], cells[places["offset"]]
+            labels = [cells[at] for at in columns if cells[at]]
+            if onset or offset or labels:
+                for label in labels or [""]:
+                    sheet.add_event(line, filename, onset, offset, label, row)
+            else:
+                sheet.add_list(line, filename, (), row)
 
 
 def table_text(names: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Tab-separated text in which no cell is a formula."""
+    """The column `names` and the `rows` as tab-separated text in which no cell is a formula."""
     return "".join("\t".join(map(_cell, row)) + "\n" for row in chain([names], rows))
 
 
@@ -81,6 +99,8 @@ def name_in(table: Path | None, name: str) -> str:
     if table is None or path.is_absolute() or table.parent.as_posix() in _STREAMS:
         return path.as_posix()
     home, folder = table.parent.resolve(), path.parent.resolve()
+    if home.drive != folder.drive or home.drive != path.absolute().drive:
+        return (folder / path.name).as_posix()  # no relative name leads to another drive
     route = os.path.relpath(path.parent, home)
     if (home / route).resolve() != folder:  # `..` after a link
         route = os.path.relpath(folder, home)
@@ -97,6 +117,7 @@ def _cell(value: object) -> str:
 
 
 def too_many_cells(header: Header) -> str:
+    """The problem of a row that is longer than `header`."""
     return (
         f"has more cells than the header; put quotes around a cell with {header.separator!r} in it"
     )
@@ -104,6 +125,7 @@ def too_many_cells(header: Header) -> str:
 
 def _places(header: Header, label_column: str | None) -> dict[str, int]:
     columns = dict(_COLUMNS)
+    columns["event_label"] += tuple(header.keys[at] for at in _more_labels(header))
     if label_column:
         # `score` takes one option for two files, one of which earmark may have written.
         columns["event_label"] = (column_key(label_column), "eventlabel", "eventlabels")
@@ -112,6 +134,11 @@ def _places(header: Header, label_column: str | None) -> dict[str, int]:
         for column, names in columns.items()
         if (found := [name for name in names if name in header.keys])
     }
+
+
+def _more_labels(header: Header) -> list[int]:
+    """Columns such as `label 2`, which hold further classes of a row."""
+    return [at for at, key in enumerate(header.keys) if _MORE_LABELS.fullmatch(key)]
 
 
 def _weak_labels(
