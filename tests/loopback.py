@@ -13,6 +13,11 @@ import soundfile
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
+        fault = self.server.faults.pop(0) if self.server.faults else None
+        if isinstance(fault, int):
+            self.send_error(fault)
+        if fault not in (None, "cut"):
+            return
         if self.path not in self.server.files:
             self.send_error(404)
             return
@@ -20,7 +25,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write(body[: len(body) // 2] if self.path in self.server.cut else body)
+        is_cut = fault or self.path in self.server.cut
+        self.wfile.write(body[: len(body) // 2] if is_cut else body)
 
     def log_message(self, *_):
         pass
@@ -28,10 +34,14 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server(monkeypatch):
-    """Serves `files` (bytes by path) at `url`, breaks off those in `cut`, and lists `requests`."""
+    """Serves `files` (bytes by path) at `url`, breaks off those in `cut`, and lists `requests`.
+
+    Each of `faults` spoils one request: a status code, "cut", or "hang up".
+    """
+    monkeypatch.setattr("earmark_study.datasets.download.PAUSES", (0, 0, 0))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as http:
-        http.files, http.cut, http.requests = {}, set(), []
+        http.files, http.cut, http.faults, http.requests = {}, set(), [], []
         http.url = f"http://127.0.0.1:{http.server_port}"
         thread = threading.Thread(target=http.serve_forever, args=(0.01,))
         thread.start()

@@ -72,6 +72,20 @@ def test_a_failed_download_says_what_to_do_and_is_tried_again(fetch, tmp_path, f
     assert fetch(zipped(nar_members()), into="again").total() == 410
 
 
+def test_a_download_outlasts_passing_failures(fetch):
+    fetch.server.faults += [503, "hang up", "cut"]
+    assert fetch(zipped(nar_members())).total() == 410
+    assert len(fetch.server.requests) == 4
+
+
+@pytest.mark.parametrize(("status", "requests"), [(404, 1), (403, 1), (429, 4), (502, 4)])
+def test_only_a_failure_that_may_pass_is_tried_again(fetch, status, requests):
+    fetch.server.faults += [status] * 9
+    with pytest.raises(InputError, match=f"(?s){status}.*--config source=PATH"):
+        fetch(b"")
+    assert len(fetch.server.requests) == requests
+
+
 @pytest.mark.parametrize("unpacked", [False, True])
 def test_a_local_copy_is_used_and_left_whole(tmp_path, unpacked):
     copy = tmp_path / "my copy"

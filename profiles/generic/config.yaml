@@ -4,6 +4,9 @@ executor: cluster-generic
 cluster-generic-submit-cmd: >-
   qsub -V -l select=1:ncpus={threads}:mem={resources.mem_mb}mb
   -l walltime=$(({resources.runtime} * 60))
+# Without this, a job that the scheduler kills would count as running for ever.
+cluster-generic-status-cmd: status.sh
+max-status-checks-per-second: 2
 cluster-generic-cancel-cmd: qdel
 jobs: 100
 latency-wait: 60

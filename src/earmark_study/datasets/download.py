@@ -1,4 +1,8 @@
-"""Fetching and unpacking archives. A failure says how to supply a local copy."""
+"""Fetching and unpacking archives. A failure says how to supply a local copy.
+
+A `location` is an address or a path, and `cache` the folder that keeps downloads. A `checksum` is a
+SHA-256, or has a prefix like `md5:`.
+"""
 
 import shutil
 import zipfile
@@ -6,13 +10,18 @@ import zlib
 from pathlib import Path, PureWindowsPath
 
 import pooch
+import requests
+import tenacity
 
 from earmark.errors import InputError
 
 LARGEST_UNPACKED = 20 * 2**30
+PAUSES = (1, 2, 4)  # seconds before each further attempt at a download
+_BUSY = (408, 429, 500, 502, 503, 504)
 
 
 def refusal(location: str, cause: object) -> InputError:
+    """The error for a `location` that failed for some `cause`."""
     return InputError(
         f"cannot use {location}: {cause}\n"
         "Get a copy yourself and name it, or another address, with `--config source=PATH`."
@@ -20,10 +29,17 @@ def refusal(location: str, cause: object) -> InputError:
 
 
 def fetch(location: str, cache: Path, checksum: str | None = None) -> Path:
-    """The file at an address or a path. `checksum` is a SHA-256, or has a prefix like `md5:`."""
+    """The file at `location`, checked against `checksum`, and in `cache` if it was downloaded."""
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(_may_pass),
+        stop=tenacity.stop_after_attempt(1 + len(PAUSES)),
+        wait=tenacity.wait_chain(*map(tenacity.wait_fixed, PAUSES)),
+        before_sleep=lambda _: print(f"{location} failed; trying again."),
+        reraise=True,
+    )
     try:
         if "://" in location:
-            return Path(pooch.retrieve(location, checksum, path=cache))
+            return Path(retrying(pooch.retrieve, location, checksum, path=cache))
         path = Path(location).expanduser()
         path.stat()
         pooch.hashes.hash_matches(str(path), checksum, strict=True)
@@ -50,6 +66,14 @@ def unpack(location: str, folder: Path, cache: Path, checksum: str | None = None
 def forget(location: str, cache: Path) -> None:
     """Drop a download that proved wrong, so that the next run asks for it again."""
     (cache / pooch.utils.unique_file_name(location)).unlink(missing_ok=True)
+
+
+def _may_pass(error: BaseException) -> bool:
+    """A busy server or a broken connection may; a missing file or a wrong checksum will not."""
+    if isinstance(error, requests.HTTPError):
+        return error.response is not None and error.response.status_code in _BUSY
+    cut = requests.exceptions.ChunkedEncodingError
+    return isinstance(error, requests.ConnectionError | requests.Timeout | cut)
 
 
 def _check_members(members: list[zipfile.ZipInfo]) -> None:
