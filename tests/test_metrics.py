@@ -109,3 +109,21 @@ def test_agrees_with_sed_eval(seed):
         for name, result in results.items():
             theirs = [100 * result["f_measure"][k] for k in ("precision", "recall", "f_measure")]
             assert ours[name][:3] == pytest.approx(theirs), name
+
+
+def test_the_two_differences_from_sed_eval():
+    with warnings.catch_warnings(action="ignore"):
+        from sed_eval import sound_event
+
+    def peer(true, found):
+        metrics = sound_event.EventBasedMetrics(["a", "b"], evaluate_offset=False, t_collar=0.1)
+        names = "onset", "offset", "event_label"
+        metrics.evaluate(*([dict(zip(names, e, strict=True)) for e in x] for x in (true, found)))
+        return 100 * metrics.results_class_wise_average_metrics()["f_measure"]["f_measure"]
+
+    true = [Event(0, 1, "a"), Event(1, 2, "b")]
+    for found, ours, theirs in [
+        (true[:1], 50, 100),
+        ([Event(0.1, 1, "a"), Event(1.1, 2, "b")], 100, 50),
+    ]:
+        assert (scores({0: true}, {0: found})["class"][2], peer(true, found)) == (ours, theirs)
