@@ -42,20 +42,25 @@ class Corpus:
         return f"{self.name} (synthetic)" if self.synthetic else self.name
 
     def waveform(self, clip: int) -> np.ndarray:
-        """Mono, at `rate`."""
+        """The samples of `clip`: mono, at `rate`."""
         samples, rate = read_mono(Path(self.paths[clip]))
         return samples if rate == self.rate else soxr.resample(samples, rate, self.rate)
 
     def save(self, path: str) -> None:
+        """Write JSON to `path`."""
         write_json(path, asdict(self))
 
     @classmethod
     def load(cls, path: str) -> Self:
+        """What `save` wrote to `path`."""
         return cls(**read_json(path))
 
 
 def survey(clips: Sequence[Recording], name: str, description: str, synthetic: bool) -> Corpus:
-    """Read every clip, and report all that would stop the study later."""
+    """Read all `clips`, and report all that would stop the study later.
+
+    `name`, `description` and `synthetic` are for the report.
+    """
     clips = sorted(clips, key=lambda clip: (clip.annotation.labels, Path(clip.name)))
     labels = [clip.annotation.labels[0] for clip in clips]
     problems = [
@@ -84,11 +89,12 @@ def _facts(path: Path) -> tuple[int, float, int]:
 
 
 def save_noise(noise: dict[str, np.ndarray], path: str) -> None:
+    """Write the waveforms in `noise`, with their names, to `path`."""
     with atomic(path) as draft:
         np.savez(draft, *noise.values(), names=list(noise))
 
 
 def load_noise(path: str) -> dict[str, np.ndarray]:
-    """Mono waveforms at the corpus's rate, by name."""
+    """The mono waveforms in `path`, at the corpus's rate, by name."""
     with np.load(path) as stored:
         return {name: stored[f"arr_{i}"] for i, name in enumerate(stored["names"].tolist())}

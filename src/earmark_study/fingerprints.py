@@ -15,7 +15,7 @@ MOST_BYTES_READ = 256 * 2**20
 
 
 def code_digest(*starts: Path | str) -> str:
-    """Covers scripts, modules named as `earmark.a.b` or `earmark.a.b:c`, and all they import."""
+    """Covers `starts` and all they import: scripts, or modules as `earmark.a` or `earmark.a:b`."""
     pending = [
         file
         for start in starts
@@ -31,7 +31,7 @@ def code_digest(*starts: Path | str) -> str:
 
 @cache
 def audio_digest(location: Path) -> str:
-    """Covers a file, or the audio in a folder: by content, or by size and date if there is much."""
+    """Covers the file or audio at `location`: by content, or by size and date if there is much."""
     files = find_audio(location) if location.is_dir() else [location] * location.exists()
     stats = [file.stat() for file in files]
     if sum(stat.st_size for stat in stats) <= MOST_BYTES_READ:

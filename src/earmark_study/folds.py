@@ -10,13 +10,16 @@ import numpy as np
 
 
 def rng_for(*identity: str | float | None) -> np.random.Generator:
-    """The same generator for the same values, in any process."""
+    """The same generator for the same `identity`, in any process."""
     digest = hashlib.sha256(ascii([str(part) for part in identity]).encode()).digest()
     return np.random.default_rng(int.from_bytes(digest[:16]))
 
 
 def split(labels: Sequence[str], seed: int, fold: int) -> tuple[list[int], list[int]]:
-    """The indices of the training and the test clips: class by class, shuffled within each."""
+    """The indices of the training and the test clips: class by class, shuffled within each.
+
+    `labels` has each clip's class. `seed` and the number `fold` draw the split.
+    """
     train: list[int] = []
     test: list[int] = []
     for label in sorted(set(labels)):

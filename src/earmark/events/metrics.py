@@ -42,7 +42,7 @@ class Score(NamedTuple):
 def score_events(
     references: Mapping[File, Iterable[Event]], estimates: Mapping[File, Iterable[Event]]
 ) -> list[Score]:
-    """One row for each of `METRICS`. A file that one side lacks has no events on that side."""
+    """The `METRICS` of `estimates` against `references`. A file that a side lacks has no events."""
     groups: dict[tuple[str, File], tuple[list[Span], list[Span]]] = defaultdict(lambda: ([], []))
     for side, files in enumerate([references, estimates]):
         for file, events in files.items():

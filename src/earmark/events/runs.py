@@ -16,12 +16,12 @@ class Run(NamedTuple):
 
 
 def spans(on: np.ndarray) -> np.ndarray:
-    """The (start, stop) of each stretch of True."""
+    """The (start, stop) of each stretch in which `on` is true."""
     return np.flatnonzero(np.diff(on, prepend=False, append=False)).reshape(-1, 2)
 
 
 def find_runs(blocks: Iterable[tuple[np.ndarray, np.ndarray]]) -> list[Run]:
-    """Join consecutive (on, scores) blocks, each classes × frames, into runs in time order."""
+    """Join consecutive `blocks` of (on, scores), each classes × frames, into runs in time order."""
     runs: list[Run] = []
     latest: dict[int, int] = {}
     offset = 0

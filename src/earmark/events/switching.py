@@ -8,10 +8,10 @@ _SUREST = 1e-3  # no single frame is trusted beyond this
 
 
 def switch(scores: np.ndarray, threshold: float, penalty: float | np.ndarray) -> np.ndarray:
-    """The likeliest on/off path through classes × frames probabilities.
+    """The likeliest on/off path through `scores`, which are classes × frames probabilities.
 
-    A frame that is on earns its log odds over the threshold's. Each switch costs `penalty`, which
-    may differ by class. Classes are off before the first frame and after the last.
+    A frame that is on earns its log odds over those of `threshold`. Each switch costs `penalty`,
+    which may differ by class. Classes are off before the first frame and after the last.
     """
     scores = np.clip(scores, _SUREST, 1 - _SUREST).astype(np.float64)
     threshold = min(max(threshold, _SUREST / 2), 1 - _SUREST / 2)

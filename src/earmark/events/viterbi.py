@@ -10,7 +10,10 @@ _LEAST = 1e-30  # a probability of zero would leave some recordings with no path
 
 
 def transitions(classes: int, stay: float, to_background: float) -> np.ndarray:
-    """Log probabilities, from × to. Of the chance to leave a class, a share goes to background."""
+    """Log probabilities, from × to, for so many `classes` and the background.
+
+    A state lasts with the chance `stay`. Of the rest, a class gives the share `to_background`.
+    """
     leave = 1 - stay
     matrix = np.full((classes + 1, classes + 1), leave * (1 - to_background) / max(1, classes - 1))
     matrix[:, -1] = leave * (to_background if classes > 1 else 1)
@@ -20,14 +23,15 @@ def transitions(classes: int, stay: float, to_background: float) -> np.ndarray:
 
 
 def logarithm(probabilities: np.ndarray) -> np.ndarray:
+    """Of `probabilities`, kept finite."""
     return np.log(np.maximum(probabilities, _LEAST), dtype=np.float64, order="C")
 
 
 @kernel
 def viterbi(evidence: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """The likeliest path through frames × states log posteriors, from and back to the background.
+    """The likeliest path through `evidence`, frames × states log posteriors, between backgrounds.
 
-    Classes share their `transitions`, so only the best other class is worth switching from.
+    Classes share their `moves` (see `transitions`), so only the best other is worth switching from.
     """
     frames, states = evidence.shape
     quiet = states - 1

@@ -28,7 +28,14 @@ class Fitted(Protocol):
 def cross_validate(
     fit: Callable[[list[Example]], Fitted], examples: Sequence[Example], hop: float, seed: int
 ) -> dict[str, float]:
-    """A class that lies in one piece of audio only gets no estimate."""
+    """The share found of each class. One that lies in one piece of audio only gets no estimate.
+
+    Args:
+        fit: Trains on some of the examples.
+        examples: As `targets.by_kind` gives them.
+        hop: The seconds between frames.
+        seed: Draws the folds.
+    """
     pieces = [piece for example in examples for piece in _pieces(example, hop)]
     folds = _deal([pieces[i] for i in np.random.default_rng(seed).permutation(len(pieces))])
 
@@ -58,17 +65,12 @@ def _trials(model: Fitted, piece: Example) -> list[tuple[str, bool]]:
     found = model.detect_in([piece.spectrogram])
     if kind == "weak":
         events = tuple(Event(0, np.inf, label) for label in labels)
-    return [
-        # A point label counts as a tenth of a second.
-        (
-            label,
-            any(
-                label == name and a < max(offset, onset + 0.1) and b > onset
-                for a, b, name, *_ in found
-            ),
-        )
-        for onset, offset, label in events
-    ]
+
+    def is_found(onset: float, offset: float, label: str) -> bool:
+        offset = max(offset, onset + 0.1)  # a point label counts as a tenth of a second
+        return any(label == name and a < offset and b > onset for a, b, name, *_ in found)
+
+    return [(event.label, is_found(*event)) for event in events]
 
 
 def _pieces(example: Example, hop: float) -> Iterator[Example]:

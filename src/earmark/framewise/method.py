@@ -29,18 +29,19 @@ class FrameMethod(Method):
 
     @abstractmethod
     def scores(self, spectrogram: np.ndarray) -> np.ndarray:
-        """Classes × frames, from 0 to 1. Audio at a low rate lacks the highest bands."""
+        """Classes × frames, from 0 to 1. At a low rate, `spectrogram` lacks the highest bands."""
 
     @abstractmethod
     def decode(self, scores: np.ndarray, threshold: float = 0.5) -> np.ndarray:
-        """Which classes are on in which frames. A higher threshold turns fewer on."""
+        """Which classes are on in which frames of `scores`. A higher `threshold` turns fewer on."""
 
     def clip_scores(self, spectrogram: np.ndarray) -> np.ndarray:
-        """`scores` for audio that is known to hold a sound, which may fill all of it."""
+        """`scores` for a `spectrogram` that is known to hold a sound, which may fill all of it."""
         return self.scores(spectrogram)
 
     @classmethod
     def choose_features(cls, recordings: Sequence[Recording]) -> MelSettings:
+        """The default features, in the bands that all `recordings` fill."""
         return cls.default_features.for_rate(lowest_rate(recordings))
 
     @classmethod
@@ -82,7 +83,7 @@ class FrameMethod(Method):
         return self._pooled([spectrogram])
 
     def detect_in(self, pieces: Iterable[np.ndarray], threshold: float = 0.5) -> list[Detection]:
-        """`find_events` for a spectrogram that is given in consecutive pieces."""
+        """`find_events` at `threshold` for a spectrogram that is given in consecutive `pieces`."""
 
         def decode(block: tuple[np.ndarray, slice]) -> tuple[np.ndarray, np.ndarray]:
             spectrogram, own = block

@@ -1,4 +1,7 @@
-"""Marks as frame-scoring methods need them: one kind to an example, and times as frames."""
+"""Marks as frame-scoring methods need them: one kind to an example, and times as frames.
+
+Frames are `hop` seconds apart.
+"""
 
 from collections.abc import Iterator
 
@@ -15,7 +18,7 @@ _POINT_FRAMES = 20  # the length of a sound that does not stand out
 
 
 def by_kind(example: Example, hop: float) -> Iterator[Example]:
-    """Examples that are each one clip, a weak list, timed events or background.
+    """`example` as examples that are each one clip, a weak list, timed events or background.
 
     Whatever is unmarked among timed events counts as background. So if the recording holds a class
     at unknown times, it becomes a weak list of all its classes, and its events are cut out.
@@ -33,7 +36,7 @@ def by_kind(example: Example, hop: float) -> Iterator[Example]:
 
 
 def event_frames(frames: np.ndarray, event: Event, hop: float) -> slice:
-    """The frames of an event. A point label stands for the sound that stands out there."""
+    """Where `event` lies in `frames`. A point label stands for the sound that stands out there."""
     start = round(event.onset / hop)
     if event.offset > event.onset or start >= len(frames):
         return slice(start, max(start + 1, round(event.offset / hop)))

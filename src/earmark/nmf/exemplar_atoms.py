@@ -1,6 +1,7 @@
 """The exemplar dictionary of Gemmeke et al., section 2.2: which frames, and the atoms they give.
 
-A source is one event, or the background, as frames × bands. An atom is `LAGS` frames of one.
+A source is one event, or the background, as frames × bands, like a recording's `spectrogram`.
+An atom is `LAGS` frames of one.
 """
 
 from collections.abc import Iterator, Sequence
@@ -29,7 +30,10 @@ _WIDEST_WEIGHTS = 30  # a band that the training audio leaves empty is not raise
 def choose_sources(
     examples: Sequence[Example], classes: list[str], hop: float, rng: np.random.Generator
 ) -> list[tuple[np.ndarray, int]]:
-    """Each with its class's number; the background's is the last. Large classes are sampled."""
+    """The sources in `examples`, each with its number in `classes`; the background's is the last.
+
+    Frames are `hop` seconds apart. Large classes are sampled with `rng`.
+    """
     pieces: dict[str | None, list[np.ndarray]] = {label: [] for label in [*classes, None]}
     for example in examples:
         for frames, label in _cut(example, hop):
@@ -74,7 +78,7 @@ def _cut(example: Example, hop: float) -> Iterator[tuple[np.ndarray, str | None]
 
 
 def above_background(clip: np.ndarray) -> slice:
-    """The frames of a clip from where it rises above its own background to where it sinks back."""
+    """The frames of `clip` from where it rises above its own background to where it sinks back."""
     level = clip.sum(axis=1)
     floor, peak = np.quantile(level[level > 0], 0.05), level.max()
     return sounding(level >= np.clip(2 * floor, peak / 100, peak / 5))
@@ -85,7 +89,7 @@ def _warped_lengths(frames: int) -> list[int]:
 
 
 def finest_step(lengths: Sequence[int]) -> int:
-    """The smallest step between atoms at which sources of these lengths stay in `MOST_ATOMS`."""
+    """The smallest step between atoms at which sources of these `lengths` stay in `MOST_ATOMS`."""
     spare = np.array([abs(n - LAGS) for length in lengths for n in _warped_lengths(length)])
     steps = range(1, int(spare.max(initial=0)) + 2)
     return next((step for step in steps if np.sum(spare // step + 1) <= MOST_ATOMS), steps[-1])
@@ -94,10 +98,10 @@ def finest_step(lengths: Sequence[int]) -> int:
 def cut_atoms(
     sources: Sequence[np.ndarray], step: int, shifted: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Atoms × lags × bands from the sources and their warped copies, and each atom's source.
+    """Atoms × lags × bands, `step` apart in `sources` and their warped copies, and their sources.
 
-    A source shorter than an atom is padded with zeros. `shifted` also puts it at later lags,
-    where the windows that are not skipped may hold it.
+    A source shorter than an atom is padded with zeros. `shifted` also puts it at later lags, where
+    the windows that are not skipped may hold it.
     """
     atoms: list[np.ndarray] = []
     owners = []
@@ -123,7 +127,7 @@ def windows_of(spectrogram: np.ndarray) -> np.ndarray:
 
 
 def row_weights(atoms: np.ndarray) -> np.ndarray:
-    """Lags × bands factors that give all rows the same norm once the atoms have unit norm."""
+    """Lags × bands factors that give all rows the same norm once `atoms` have unit norm."""
     power = np.square(atoms).reshape(len(atoms), -1)
     gains = np.ones(power.shape[1], np.float32)
     for _ in range(20):
@@ -133,7 +137,7 @@ def row_weights(atoms: np.ndarray) -> np.ndarray:
 
 
 def filled_bands(spectrogram: np.ndarray, features: MelSettings) -> int:
-    """How many bands, from the lowest, hold sound. Audio that was upsampled has an empty top."""
+    """How many bands of `features`, from the lowest, hold sound. Upsampling leaves an empty top."""
     frames = spectrogram[2:-2]  # an abrupt end is a click in all bands
     if frames.any():
         tops = frames.max(axis=1, keepdims=True)

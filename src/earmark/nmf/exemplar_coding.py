@@ -1,6 +1,6 @@
 """From a spectrogram to the activity of each class, through a dictionary of exemplars.
 
-Activations are frames × atoms: an entry says that the atom starts at that frame.
+`frames` is the spectrogram. Activations are frames × atoms: an entry is an atom that starts there.
 """
 
 from collections.abc import Sequence
@@ -33,7 +33,10 @@ class Exemplars(NamedTuple):
         sparsities: np.ndarray,
         shifted: bool,
     ) -> Self:
-        """The atoms of the sources, in as many bands as `weights` has."""
+        """The `cut_atoms` of `sources`, `step` and `shifted`, in as many bands as `weights` has.
+
+        `rows` has each source's class, and `sparsities` each class's λ.
+        """
         sources = [source[:, : weights.shape[1]] for source in sources]
         atoms, owners = cut_atoms(sources, step, shifted)
         atoms *= weights
@@ -42,6 +45,7 @@ class Exemplars(NamedTuple):
         return cls(Dictionary(atoms, sparsities[rows]), rows, weights, sparsities)
 
     def with_background(self, frames: np.ndarray, starts: np.ndarray) -> Self:
+        """A copy that also has the windows at `starts` as atoms of the background."""
         atoms = _unit_rows(self.windows(frames, starts))[0]
         return self._replace(
             dictionary=self.dictionary.extended(atoms, self.sparsities[-1]),
@@ -87,7 +91,7 @@ class Exemplars(NamedTuple):
         return coo_array((used.data, (used.row, chosen[used.col])), shape), np.ones(len(frames))
 
     def overlap_add(self, activations: coo_array, scales: np.ndarray | None) -> np.ndarray:
-        """Classes and background × frames: the activations, each over its atom's frames.
+        """Classes and background × frames: the `activations`, each over its atom's frames.
 
         It counts alike in all of them or, given `scales` for the bands, by each frame's norm.
         """

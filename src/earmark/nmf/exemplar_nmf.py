@@ -130,11 +130,11 @@ class ExemplarNmf(FrameMethod):
             return _exemplars(self, bands)
 
     def background_windows(self, frames: np.ndarray) -> np.ndarray:
-        """The starts of the recording's own windows that join the dictionary."""
+        """The starts of the windows of a recording's own `frames` that join the dictionary."""
         return end_windows(frames) if self.published else quiet_windows(frames)
 
     def likelihoods(self, spectrogram: np.ndarray, is_clip: bool = False) -> np.ndarray:
-        """Equation 2, overlap-added over the windows. A clip may hold no background at all."""
+        """Equation 2, overlap-added over `spectrogram`. If `is_clip`, it may lack background."""
         length, bands = len(spectrogram), filled_bands(spectrogram, self.features)
         frames = np.pad(spectrogram[:, :bands], ((0, max(0, LAGS - length)), (0, 0)))
         frames /= frames.max() or 1
@@ -161,7 +161,7 @@ class ExemplarNmf(FrameMethod):
         return (totals * frames.any(axis=1))[:, :length]
 
     def posteriors(self, likelihoods: np.ndarray) -> np.ndarray:
-        """Scale by the largest entry, add the background offset, and normalise each frame."""
+        """Scale `likelihoods` by the largest, add the background offset, and normalise frames."""
         peaks = likelihoods.max(axis=0)
         scale = peaks.max() if self.published else maximum_filter1d(peaks, 2 * _SCALE_REACH + 1)
         scaled = likelihoods / np.where(scale > 0, scale, 1)
@@ -170,7 +170,7 @@ class ExemplarNmf(FrameMethod):
         return scaled / scaled.sum(axis=0)
 
     def evidence(self, scores: np.ndarray, threshold: float = 0.5) -> np.ndarray:
-        """Frames × states log posteriors, smoothed. The threshold's odds weigh the background."""
+        """Frames × states log posteriors of `scores`, smoothed. `threshold` weighs background."""
         odds = max(threshold, 1e-9) / max(1 - threshold, 1e-9)
         posteriors = np.vstack([scores, np.maximum(1 - scores.sum(axis=0), 1e-9) * odds])
         for row in range(len(scores)) if self.smooth else ():

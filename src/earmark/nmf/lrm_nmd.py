@@ -40,11 +40,11 @@ class Deconvolution(NamedTuple):
     def learn(
         self, segments: Sequence[np.ndarray], start: np.ndarray, labels: np.ndarray | None = None
     ) -> Factors:
-        """Algorithm 1, from the atoms `start`. `labels` is segments × classes."""
+        """Algorithm 1 on `segments`, from the atoms `start`. `labels` is segments × classes."""
         return factorize(segments, start, labels=labels, **self._asdict())
 
     def activate(self, segments: Sequence[np.ndarray], atoms: np.ndarray) -> Factors:
-        """Algorithm 2: the activations of fixed atoms."""
+        """Algorithm 2: the activations of fixed `atoms` in `segments`."""
         return factorize(segments, atoms, learn=False, **self._asdict())
 
 
@@ -127,7 +127,10 @@ class LrmNmd(FrameMethod):
 
 
 def exemplar(spectrogram: np.ndarray, lags: int, rng: np.random.Generator) -> np.ndarray:
-    """The paper's start for an atom: `lags` frames from where the clip gets going."""
+    """The paper's start for an atom: `lags` frames from where `spectrogram` gets going.
+
+    `rng` fills what is missing or zero with faint noise.
+    """
     energy = np.square(spectrogram, dtype=np.float64).sum(axis=1)
     frames = unit_norm(spectrogram)[np.argmax(energy > 0.05 * energy.max()) :][:lags]
     atom = rng.uniform(0, PADDING, (lags, spectrogram.shape[1])).astype(np.float32)
@@ -136,7 +139,7 @@ def exemplar(spectrogram: np.ndarray, lags: int, rng: np.random.Generator) -> np
 
 
 def quiet_atom(spectrograms: Sequence[np.ndarray], lags: int) -> np.ndarray:
-    """A steady background atom: the mean of the quietest tenth of the frames that are not zero."""
+    """A steady atom of `lags` frames: the mean of the quietest nonzero tenth of `spectrograms`."""
     frames = np.concatenate(spectrograms)
     level = frames.sum(axis=1)
     if not level.any():

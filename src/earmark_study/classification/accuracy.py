@@ -27,14 +27,16 @@ COLUMNS = [*Setting._fields[:2], "fold", *Setting._fields[2:], "accuracy"]
 
 
 def order(row: tuple) -> list[tuple[int, object]]:
-    """A sort key for rows of mixed cells: empty first, then text, then numbers."""
+    """A sort key for a `row` of mixed cells: empty first, then text, then numbers."""
     return [(0 if cell is None else 1 if isinstance(cell, str) else 2, cell) for cell in row]
 
 
 def read_rows(batches: Iterable[str]) -> list[dict[str, Any]]:
+    """The rows in the jobs' files, `batches`."""
     return [row for path in batches for row in read_json(path)]
 
 
 def write_accuracy(batches: Iterable[str], path: str) -> None:
+    """Write the rows in the jobs' files, `batches`, to `path`."""
     rows = sorted(map(itemgetter(*COLUMNS), read_rows(batches)), key=order)
     write_tsv(path, [COLUMNS, *rows])

@@ -22,6 +22,7 @@ _FLOOR = 1e-7
 
 
 def gmm(trial: Trial) -> np.ndarray:
+    """The class of each test clip of `trial`, by a Gaussian mixture for each class."""
     train, test = _standardised(_mfccs(trial.segments), _mfccs(trial.tests))
     test_frames, starts = np.concatenate(test), np.cumsum([0, *map(len, test[:-1])])
 
@@ -47,6 +48,8 @@ def gmm(trial: Trial) -> np.ndarray:
 
 
 def svm(trial: Trial) -> np.ndarray:
+    """The class of each test clip of `trial`, by an RBF SVM on its MFCCs' means and deviations."""
+
     def statistics(spectrograms: list[np.ndarray]) -> list[np.ndarray]:
         return [np.array([[*c.mean(axis=0), *c.std(axis=0)] for c in _mfccs(spectrograms)])]
 
@@ -67,7 +70,7 @@ def svm(trial: Trial) -> np.ndarray:
 
 
 def cross_tuned(candidates: Iterable[np.ndarray], answers: np.ndarray) -> np.ndarray:
-    """For each half of the clips, the predictions of the candidate that is best on the other."""
+    """For each half of the clips, that of `candidates` which best fits the other's `answers`."""
     predictions = np.array(list(candidates))
     odd = np.arange(len(answers)) % 2 == 1  # the clips lie class by class, so this stratifies
     best = [(predictions == answers)[:, half].sum(axis=1).argmax() for half in (~odd, odd)]

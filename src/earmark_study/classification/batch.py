@@ -23,8 +23,16 @@ def run_batch(
 ) -> None:
     """Write a row for each setting, with the true and the predicted class of each test clip.
 
-    Snakemake deletes `path` whenever the list of settings changes, so the predictions are also
-    kept beside it. They serve again while the code, the options and the input files are the same.
+    Snakemake deletes `path` whenever the list of settings changes, so the predictions are also kept
+    beside it. They serve again while the code, the options and the input files are the same.
+
+    Args:
+        fold: The data.
+        settings: What to run on it.
+        classify: The method's function, as `module:name`.
+        options: Its keyword arguments.
+        code: A digest of its source.
+        path: The JSON file to write.
     """
     settings = list(dict.fromkeys(map(fold.possible, settings)))
     memory = Path(path).with_suffix(".kept")

@@ -42,11 +42,12 @@ BEST: dict[str, dict[str, Any]] = {
 
 
 def listed(value: Any) -> list[Any]:
+    """A config `value` that may be one or several, as a list."""
     return value if isinstance(value, list) else [value]
 
 
 def settings(experiment: dict[str, Any], snrs: list[float | str]) -> Iterator[Setting]:
-    """Every combination of the experiment's values that means something to its methods."""
+    """Each combination of `snrs` and the `experiment`'s values that its methods can use."""
     mode = experiment["mode"]
     if foreign := experiment.keys() - BEST[mode].keys() - {"mode", "method", "only_snr"}:
         raise InputError(f"experiments: {', '.join(sorted(foreign))} has no meaning in {mode} mode")
@@ -66,7 +67,7 @@ def settings(experiment: dict[str, Any], snrs: list[float | str]) -> Iterator[Se
 
 
 def batches(config: dict[str, Any]) -> dict[tuple[str, str, str], list[Setting]]:
-    """The settings of each job of a fold, by method, SNR and part.
+    """The settings in `config` for each job of a fold, by method, SNR and part.
 
     A job pays for its imports once, and a new SNR or η makes new jobs, leaving the others be.
     """

@@ -1,6 +1,7 @@
 """LRM-NMD and the NMD baselines, under the protocol of Vuegen et al. (sections 2.2–2.4, 3.2).
 
-Atoms are L × T × B. `stopping` holds the engine's `iterations` and `tolerance`.
+A method gives the class of each test clip of its `trial`. Atoms are L × T × B, where T is `lags`.
+`stopping` holds the engine's `iterations` and `tolerance`.
 """
 
 from typing import Any
@@ -77,7 +78,7 @@ def _activations(trial: Trial, atoms: np.ndarray, stopping: dict[str, Any]) -> n
 
 
 def save_atoms(fold: Fold, path: str, lags: int, **stopping: Any) -> None:
-    """Figure 3, as stages × classes × lags × bands: the start, then η = 0 and η = 100."""
+    """Write Figure 3 of `fold` to `path`: the start, η = 0 and η = 100, each as atoms."""
     setting = Setting("single", "lrm-nmd", "clean", n_train="all", sparsity=5)
     trials = [fold.trial(setting._replace(label_weight=weight)) for weight in (0, 100)]
     stages = [start(trials[0], lags), *(learn(trial, lags, **stopping).atoms for trial in trials)]

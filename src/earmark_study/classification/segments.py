@@ -19,7 +19,10 @@ MOST_EVENTS = 5
 
 
 def combinations(sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Segments × events: the classes of as many segments as `sizes` clips of each class allow."""
+    """Segments × events: the classes of as many segments as `sizes` clips a class allow.
+
+    `rng` draws them.
+    """
     classes = len(sizes)
     events = min(MOST_EVENTS, classes - 1)
     count = max(n for n in range(sizes.sum() + 1) if np.minimum(sizes, n).sum() >= n * events)
@@ -52,10 +55,10 @@ def combinations(sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def labelled(segments: np.ndarray, n_labels: int) -> np.ndarray:
-    """A mask with `n_labels` events of each segment, as even over the classes as can be.
+    """A mask with `n_labels` events of each of `segments`, as even over the classes as can be.
 
-    A class can pass a label to any unlabelled class of the same segment. Labels go along chains
-    of such moves, from the class with most to one with two fewer, until no chain is left.
+    A class can pass a label to any unlabelled class of the same segment. Labels go along chains of
+    such moves, from the class with most to one with two fewer, until no chain is left.
     """
     count, events = segments.shape
     classes = segments.max() + 1
@@ -78,7 +81,10 @@ def labelled(segments: np.ndarray, n_labels: int) -> np.ndarray:
 
 
 def plan_fold(labels: Sequence[str], seed: int, fold: int) -> dict[str, list]:
-    """Clip indices: `train`, `test`, `segments`, and `labelled[n - 1]` for n labels a segment."""
+    """Clip indices: `train`, `test`, `segments`, and `labelled[n - 1]` for n labels a segment.
+
+    `labels`, `seed` and `fold` are as in `folds.split`.
+    """
     train, test = split(labels, seed, fold)
     waiting = [[clip for clip in train if labels[clip] == name] for name in sorted(set(labels))]
     classes = combinations(np.array(list(map(len, waiting))), rng_for(seed, "segments", fold))

@@ -23,6 +23,7 @@ class Spectrograms(NamedTuple):
     settings: MelSettings
 
     def save(self, path: str) -> None:
+        """Write an `.npz` file to `path`."""
         parts = self.clips + self.noise
         with atomic(path) as draft:
             np.savez(
@@ -35,6 +36,7 @@ class Spectrograms(NamedTuple):
 
     @classmethod
     def load(cls, path: str) -> Self:
+        """What `save` wrote to `path`."""
         with np.load(path) as stored:
             parts, clips = np.split(stored["frames"], stored["starts"]), int(stored["clips"])
             bands, *others = stored["settings"].tolist()
@@ -42,7 +44,7 @@ class Spectrograms(NamedTuple):
 
 
 def configured(features: dict[str, Any], rate: int) -> MelSettings:
-    """The paper's band range follows the sample rate. Any other stands, if the rate can fill it."""
+    """The config's `features`. A band range of its own stands, if `rate` can fill it."""
     wanted, paper = MelSettings(**features), MelSettings()
     if wanted.low >= wanted.high:
         raise InputError(f"features: low ({wanted.low:g}) must be below high ({wanted.high:g})")
@@ -51,7 +53,7 @@ def configured(features: dict[str, Any], rate: int) -> MelSettings:
 
 
 def set_aside(recording: np.ndarray, rate: int) -> list[np.ndarray]:
-    """A recording's first second, which becomes a background atom, and the rest, for mixing."""
+    """The first second of a `recording` at `rate`, for a background atom; the rest, to mix."""
     return np.split(recording, [min(rate, len(recording) // 2)])
 
 
@@ -63,10 +65,15 @@ def extract(
     settings: MelSettings,
     summed: bool,
 ) -> Spectrograms:
-    """A clip meets the same stretch of noise at every SNR.
+    """The features of all clips. A clip meets the same stretch of noise at every SNR.
 
-    A `summed` band adds up its bins, as the textbook mel filters of equal height do. Otherwise
-    it averages them, as everywhere else in earmark.
+    Args:
+        corpus: The clips.
+        noise: Waveforms at the corpus's rate, by name.
+        snr: In dB, or "clean".
+        seed: Draws the stretches.
+        settings: The features.
+        summed: Whether a band adds up its bins, as textbook mel filters do, or averages them.
     """
     edges = settings.edges()
     widths = edges[2:] - edges[:-2] if summed else 1

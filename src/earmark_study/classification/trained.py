@@ -13,6 +13,7 @@ from earmark_study.classification.trial import Trial
 
 
 def classify(trial: Trial, model: str) -> np.ndarray:
+    """The class of each test clip of `trial`, by the method that `model` names as `module:name`."""
     names = np.array(trial.classes)
     method = resolve_name(model)
     extent: Final = "clip" if trial.setting.mode == "single" else "somewhere"

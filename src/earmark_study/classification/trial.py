@@ -36,9 +36,9 @@ class Trial(NamedTuple):
 def join(
     events: Sequence[np.ndarray], overlap: float, gap: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Events from short to long, each overlapped by the next for `overlap` percent of itself.
+    """`events` from short to long, each overlapped by the next for `overlap` percent of itself.
 
-    Features add. With no overlap, `gap` frames of near silence lie between the events.
+    Features add. With no overlap, `gap` frames of near silence, drawn by `rng`, lie between them.
     """
     events = sorted(events, key=len)
     lengths = np.array([len(event) for event in events])
@@ -66,12 +66,13 @@ class Fold:
 
     @classmethod
     def load(cls, number: int, seed: int, corpus: str, plan: str, spectrograms: str) -> Self:
+        """Fold `number` under `seed`, from the files `corpus`, `plan` and `spectrograms`."""
         labels, planned = Corpus.load(corpus).labels, read_json(plan)
         stamp = tuple(Path(file).stat().st_mtime_ns for file in (corpus, plan, spectrograms))
         return cls(number, seed, labels, planned, Spectrograms.load(spectrograms), stamp)
 
     def possible(self, setting: Setting) -> Setting:
-        """The setting with its counts lowered to what the data has."""
+        """`setting` with its counts lowered to what the data has."""
         if setting.n_labels is not None:
             return setting._replace(n_labels=min(setting.n_labels, len(self.plan["labelled"])))
         most = max(Counter(self.labels[clip] for clip in self.plan["train"]).values())
@@ -79,6 +80,7 @@ class Fold:
         return setting._replace(n_train=min(wanted, most) if isinstance(wanted, int) else most)
 
     def trial(self, setting: Setting) -> Trial:
+        """The training and test data for `setting`."""
         setting = self.possible(setting)
         clips, noise, features = self.spectrograms
         classes, truth = np.unique(self.labels, return_inverse=True)

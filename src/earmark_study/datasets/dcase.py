@@ -8,6 +8,7 @@ names a local copy: a folder of the archives, unpacked or not, or one archive of
 import json
 import re
 import shutil
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from urllib.parse import quote
 
@@ -39,15 +40,8 @@ _CONDITION = re.compile(r"(?:snr|ebr_)(-?\d+)_(low|med|high|nec_\d+_poly_\d)")
 _SPELLINGS = {"keysDrop": "keys", "med": "medium"}
 
 
-def fetch_2013(folder: Path, source: Source) -> None:
-    _fetch("dcase2013", ITEMS_2013, folder, source)
-
-
-def fetch_2016(folder: Path, source: Source) -> None:
-    _fetch("dcase2016", ITEMS_2016, folder, source)
-
-
 def clips(folder: Path) -> list[Recording]:
+    """The isolated events in a fetched `folder`."""
     return read_clips(folder / "clips")
 
 
@@ -189,12 +183,12 @@ def _times(path: Path) -> np.ndarray:
 DCASE_2013 = Dataset(
     "The event detection task of DCASE 2013, by the Centre for Digital Music at Queen Mary "
     "University of London and IRCAM (CC BY 4.0): office sounds, live and in synthetic scenes.",
-    fetch_2013,
+    partial(_fetch, "dcase2013", ITEMS_2013),
     clips,
 )
 DCASE_2016 = Dataset(
     "Task 2 of DCASE 2016, by Grégoire Lafay of IRCCYN (CC BY 3.0): isolated office sounds, and "
     "scenes that were mixed from such sounds.",
-    fetch_2016,
+    partial(_fetch, "dcase2016", ITEMS_2016),
     clips,
 )

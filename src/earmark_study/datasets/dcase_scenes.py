@@ -32,21 +32,19 @@ class SceneSet(NamedTuple):
     scenes: list[SceneFile]
 
     def save(self, folder: Path) -> None:
+        """Write the index into `folder`."""
         training = [(one.name, list(one.annotation)) for one in self.training]
         write_json(folder / INDEX, [self.origin, training, self.scenes])
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
+        """What `save` wrote into `folder`."""
         origin, training, scenes = read_json(Path(folder, INDEX))
         return cls(
             origin,
             [Recording(Path(path), Annotation(map(Mark._make, marks))) for path, marks in training],
             [
-                SceneFile(path, split, snr, density, list(map(_events, references)))
-                for path, split, snr, density, references in scenes
+                SceneFile._make([*facts, [list(map(Event._make, rows)) for rows in references]])
+                for *facts, references in scenes
             ],
         )
-
-
-def _events(rows: list[list]) -> list[Event]:
-    return [Event(*row) for row in rows]

@@ -74,6 +74,7 @@ def _clip(family: str, pitch: float, rng: Rng) -> np.ndarray:
 
 
 def generate(folder: Path, source: Source) -> None:
+    """Write the clips into `folder`. Nothing is taken from `source`."""
     rng = np.random.default_rng(0)
     for family in _FAMILIES:
         for index, (register, pitch) in enumerate(_REGISTERS.items()):

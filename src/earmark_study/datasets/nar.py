@@ -20,7 +20,7 @@ CLASSES = {
 
 
 def fetch(folder: Path, source: Source) -> None:
-    """No checksum is published, so the classes and their counts stand in for one."""
+    """Fill `folder` from `source`. No checksum is published; the classes' counts stand in."""
     location = source.location or ADDRESS
     folder.mkdir(parents=True)
     with TemporaryDirectory(dir=folder) as scratch:

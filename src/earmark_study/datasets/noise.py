@@ -16,7 +16,7 @@ _GENERATED_SECONDS = 30
 
 
 def generated_noise(rate: int) -> dict[str, np.ndarray]:
-    """Stand-ins for the paper's recordings, which were not published."""
+    """Stand-ins, at `rate`, for the paper's recordings, which were not published."""
     rng = np.random.default_rng(0)
     length = _GENERATED_SECONDS * RATE
 

@@ -30,7 +30,7 @@ class Scene(NamedTuple):
 
 
 def deal(clips: Sequence[Clip], rng: np.random.Generator) -> Iterator[Clip]:
-    """(waveform, label) pairs without end: every class in turn, and each of its clips in turn."""
+    """`clips` without end, shuffled by `rng`: each class in turn, and its clips in turn."""
     labels = sorted({label for _, label in clips})
     left: dict[str, list[int]] = {label: [] for label in labels}
     while True:
@@ -50,9 +50,16 @@ def build_scene(
     seconds: float,
     rng: np.random.Generator,
 ) -> Scene:
-    """About `seconds` of `noise`, with each clip `snr` dB over the stretch that it lands on.
+    """A scene that holds one event at least, and runs on until its last event has ended.
 
-    The scene holds one event at least, and runs on until its last event has ended.
+    Args:
+        clips: The events, as `deal` gives them.
+        noise: The background's waveform.
+        rate: The sample rate of both.
+        snr: Each clip's dB over the stretch that it lands on.
+        density: A key of `DENSITIES`.
+        seconds: The least length.
+        rng: Draws the pauses and the stretch of noise.
     """
     pause, overlapping = DENSITIES[density]
     edge = round(_EDGE_SECONDS * rate)
@@ -87,9 +94,15 @@ def write_scenes(
     scenes: int,
     seconds: float,
 ) -> SceneSet:
-    """`scenes` for each split, SNR and density, from the clips that the first fold holds out.
+    """Mix the clips that the first fold holds out. The splits share no clip and no noise sample.
 
-    Development and test scenes share no clip and no noise sample.
+    Args:
+        corpus: The clips.
+        noise: Waveforms at the corpus's rate, by name.
+        folder: Where the audio goes.
+        seed: Draws the fold and the scenes.
+        snr, density, seconds: The values to give `build_scene`.
+        scenes: How many, for each split, SNR and density.
     """
     train, held_out = split(corpus.labels, seed, 1)
     recordings = list(noise.values())

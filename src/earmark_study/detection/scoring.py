@@ -19,7 +19,10 @@ Found = Mapping[str, Sequence[Event]]  # by the scene's path
 
 
 def train(method: str, scenes: SceneSet, seed: int, step: int | None = None) -> Model:
-    """As `earmark train` does. `step` is the exemplar detector's, between its atoms."""
+    """As `earmark train` does with `method` and `seed`, on the training audio of `scenes`.
+
+    `step` is the exemplar detector's, between its atoms.
+    """
     model = fit(scenes.training, method, Options(seed=seed, estimate=False))
     if step:
         model.fitted = cast(Any, model.fitted).with_step(step)
@@ -27,17 +30,18 @@ def train(method: str, scenes: SceneSet, seed: int, step: int | None = None) -> 
 
 
 def find_events(model: Method, scenes: SceneSet) -> Found:
-    """What `earmark detect` finds with its defaults."""
+    """What `earmark detect` finds in `scenes` with `model` and its defaults."""
     paths = [scene.path for scene in scenes.scenes]
     return {path: [Event(*one[:3]) for one in model.find_events(Path(path))] for path in paths}
 
 
 def load_found(path: str) -> Found:
+    """The events in the JSON file `path`."""
     return {scene: [Event(*event) for event in events] for scene, events in read_json(path).items()}
 
 
 def score_scenes(scenes: Sequence[SceneFile], found: Found) -> list[Score]:
-    """Counts are pooled, except that live scenes are averaged over files and annotators."""
+    """Score `found`, pooled over `scenes`; live ones are averaged over files and annotators."""
     if not scenes[0].live:
         references = {scene.path: scene.references[0] for scene in scenes}
         return score_events(references, {path: found[path] for path in references})
@@ -50,7 +54,7 @@ def score_scenes(scenes: Sequence[SceneFile], found: Found) -> list[Score]:
 
 
 def write_table(scenes: SceneSet, found: Mapping[str, Found], path: str) -> None:
-    """`detection.tsv`, from each method's events."""
+    """Write `detection.tsv` to `path`, from what each method `found` in `scenes`."""
     ordered = sorted(scenes.scenes, key=_place)
     rows = [
         [method, *condition, score.metric, *(f"{value:.2f}" for value in score[1:])]

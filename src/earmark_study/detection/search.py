@@ -1,7 +1,8 @@
 """The five-dimensional grid search of Gemmeke et al., on development scenes alone.
 
 The two sparsity weights decide the likelihoods, which are stored. The other three settings only
-decode them. The best setting has the highest mean F over the five metrics.
+decode them. The best setting has the highest mean F over the five metrics. Throughout, `model`
+has been trained on the training audio of `scenes`.
 """
 
 from collections.abc import Mapping, Sequence
@@ -30,16 +31,18 @@ def tuning_scenes(scenes: SceneSet) -> list[SceneFile]:
 
 
 def likelihoods(model: ExemplarNmf, scene: SceneFile) -> np.ndarray:
-    """Of the whole scene at once, since the paper scales by the whole recording's maximum."""
+    """Of the whole `scene` at once, since the paper scales by the whole recording's maximum."""
     return model.likelihoods(spectrogram(Path(scene.path), model.features)).astype(np.float32)
 
 
 def save_likelihoods(model: ExemplarNmf, scenes: SceneSet, path: str) -> None:
+    """Write those of the tuning scenes to `path`."""
     with atomic(path) as draft:
         np.savez(draft, *(likelihoods(model, scene) for scene in tuning_scenes(scenes)))
 
 
 def load_likelihoods(scenes: SceneSet, path: str) -> dict[str, np.ndarray]:
+    """What `save_likelihoods` wrote to `path`, by scene."""
     with np.load(path) as stored:
         return {scene.path: stored[f"arr_{i}"] for i, scene in enumerate(tuning_scenes(scenes))}
 
@@ -52,7 +55,7 @@ def search(
     stay: Sequence[float],
     to_background: Sequence[float],
 ) -> list[Trial]:
-    """Every way to decode the likelihoods of one pair of sparsity weights."""
+    """Decode the `stored` likelihoods with every `offset`, `stay` and `to_background`."""
     tuning, trials = tuning_scenes(scenes), []
     weights = {"sparsity": model.sparsity, "background_sparsity": model.background_sparsity}
     for value in offset:
@@ -67,7 +70,7 @@ def search(
 
 
 def ranked_trials(paths: Sequence[str]) -> list[tuple[Trial, int]]:
-    """The best first, each with the number of its file. Ties go by value, not by order."""
+    """The trials in `paths`, the best first, each with its file's number. Ties go by value."""
     trials = [(trial, number) for number, path in enumerate(paths) for trial in read_json(path)]
     return sorted(trials, key=lambda pair: (-pair[0]["f"], *pair[0].values()))
 

@@ -39,7 +39,7 @@ _ORIGINS = {
 def exhibits(
     table: str, scenes: SceneSet, found: Mapping[str, Found], trials: Sequence[Mapping[str, float]]
 ) -> Iterator[Exhibit]:
-    """`trials` are those of the grid search, the best first."""
+    """From the file `table` and what each method `found` in `scenes`. `trials` are ranked."""
     results = _read(table)
     split = TEST if (results["split"] == TEST).any() else DEVELOPMENT
     shown = results[results["split"] == split]

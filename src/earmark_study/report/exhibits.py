@@ -32,7 +32,7 @@ def use_style() -> None:
 
 
 def save_exhibits(exhibits: Iterable[Exhibit], folder: str, corpus: Corpus) -> None:
-    """Write each as TSV or PNG, marked with the name of its data, and an index of them."""
+    """Write `exhibits` into `folder` as TSV or PNG, marked with the `corpus`, and an index."""
     Path(folder).mkdir(parents=True, exist_ok=True)
     index = []
     for section, name, title, caption, content in exhibits:

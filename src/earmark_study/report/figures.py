@@ -40,7 +40,7 @@ _ATOMS_A_ROW = 6
 
 
 def figures(results: pd.DataFrame, classes: list[str], atoms: str | None) -> list[Exhibit]:
-    """In the paper's order. `atoms` is the file of `save_atoms`, if LRM-NMD was run."""
+    """The `results` on `classes`, in the paper's order. `atoms` is any file of `save_atoms`."""
     drawn = [*_curves(results), *([_atoms(atoms, classes)] if atoms else [])]
     return [*sorted(drawn, key=lambda exhibit: exhibit.name), *_confusions(results, classes)]
 

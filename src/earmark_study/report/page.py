@@ -21,6 +21,7 @@ _PACKAGES += ["scikit-learn", "pandas", "seaborn", "matplotlib"]
 
 
 def describe(corpus: Corpus, noise: str | None) -> str:
+    """A few sentences on the `corpus` and on the config's folder of `noise`."""
     noises = f"the recordings in {Path(noise).name}" if noise else "synthetic rain, hail and wind"
     return (
         f"{corpus.description} There are {len(corpus.labels)} clips of {len(corpus.classes)} "
@@ -30,7 +31,10 @@ def describe(corpus: Corpus, noise: str | None) -> str:
 
 
 def publish(folders: Iterable[str], corpus: Corpus, config: dict[str, Any], page: str) -> None:
-    """Gather folders of exhibits (see `save_exhibits`) into `page` and the folders beside it."""
+    """Gather `folders` of exhibits (see `save_exhibits`) into `page` and the folders beside it.
+
+    The page also shows the `corpus` and the `config` of the run.
+    """
     home = Path(page).parent
     kinds = {".tsv": home / "tables", ".png": home / "figures"}
     for kind in kinds.values():

@@ -20,6 +20,7 @@ _KEY = list(Setting._fields)
 
 
 def comparisons(results: pd.DataFrame) -> Iterator[Exhibit]:
+    """A table for each of the paper's sources that has settings among `results`."""
     means = results.groupby(_KEY)["accuracy"].mean().to_dict()
     published = pd.read_csv(PUBLISHED, sep="\t", dtype=str, keep_default_na=False)
     for source, claims in published.groupby("source"):

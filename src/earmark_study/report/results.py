@@ -31,7 +31,7 @@ _PHRASES = {
 
 
 def load_results(batches: Iterable[str]) -> pd.DataFrame:
-    """Each setting's cells as text in their natural order, empty where they do not apply."""
+    """The rows of `batches`. A setting's cells are ordered text, empty where they do not apply."""
     results = pd.DataFrame(read_rows(batches), dtype=object).astype({"accuracy": float})
     for column in Setting._fields:
         cells = results[column].map(lambda cell: "" if cell is None else str(cell))
@@ -49,7 +49,7 @@ def _rank(column: str, cell: str) -> Any:
 
 
 def vary(results: pd.DataFrame, mode: str, *free: str, method: str = "lrm-nmd") -> pd.DataFrame:
-    """The rows of `mode` in which only the `free` columns vary.
+    """The `results` of `mode` and `method` in which only the `free` columns vary.
 
     The others hold the paper's best value, or else the nearest that was run.
     """
@@ -68,7 +68,7 @@ def vary(results: pd.DataFrame, mode: str, *free: str, method: str = "lrm-nmd") 
 
 
 def conditions(rows: pd.DataFrame, free: Sequence[str] = ()) -> str:
-    """What a slice holds fixed, in words."""
+    """What `rows` hold fixed, in words: all but the `free` columns."""
     words = [
         cell if cell == "clean" else _PHRASES[axis].format(cell)
         for axis in AXES
@@ -80,6 +80,6 @@ def conditions(rows: pd.DataFrame, free: Sequence[str] = ()) -> str:
 
 
 def spread(accuracies: pd.Series) -> str:
-    """Mean ± sample deviation over folds."""
+    """Mean ± sample deviation of the folds' `accuracies`."""
     mean = f"{accuracies.mean():.1f}"
     return f"{mean} ± {accuracies.std():.1f}" if len(accuracies) > 1 else mean

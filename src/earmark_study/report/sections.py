@@ -28,7 +28,7 @@ INTRODUCTIONS = {
 
 
 def in_order(exhibits: list[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
-    """The exhibits by section. Sections not named here follow those that are, before `ALL`."""
+    """`exhibits` by section. Sections not named here follow those that are, before `ALL`."""
     names = [*INTRODUCTIONS, *(one["section"] for one in exhibits if one["section"] != ALL), ALL]
     sections = {name: [one for one in exhibits if one["section"] == name] for name in names}
     return {name: members for name, members in sections.items() if members}

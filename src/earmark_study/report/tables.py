@@ -23,8 +23,6 @@ _QUESTIONS = [
     ("What do fewer labels cost the GMM?", "weak", "gmm", "n_labels", "{} labelled"),
     ("What do fewer labels cost earmark?", "weak", "earmark", "n_labels", "{} labelled"),
 ]
-
-
 _CELLS = "Accuracy in percent: mean ± deviation over folds"
 
 # Section, file, title, mode, rows, columns.
@@ -41,6 +39,7 @@ _GRIDS = [
 
 
 def tables(results: pd.DataFrame, corpus: Corpus) -> Iterator[Exhibit]:
+    """The `corpus`, the findings, the paper's grids and all `results`."""
     yield Exhibit(DATA, "table-1", "Table 1. The clips", "", _clips(corpus))
     if found := list(findings(results)):
         caption = (
@@ -59,6 +58,7 @@ def tables(results: pd.DataFrame, corpus: Corpus) -> Iterator[Exhibit]:
 
 
 def findings(results: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    """Each question that `results` can answer, with its answer."""
     for question, mode, method, column, name in _QUESTIONS:
         rows = vary(results, mode, column, method=method)
         means = rows.groupby(column)["accuracy"].mean()

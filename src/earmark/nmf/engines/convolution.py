@@ -35,7 +35,10 @@ _WORTH_A_THREAD = 4_000_000  # complex multiplications in one product
 
 
 class Convolution:
-    """Buffers for one shape. Fill `data` (F × B) and `activations` (F × L) in place."""
+    """Buffers for F `frames`, B `bands`, L `atoms` and T `lags`.
+
+    Fill `data` (F × B) and `activations` (F × L) in place.
+    """
 
     def __init__(self, frames: int, bands: int, atoms: int, lags: int) -> None:
         wide_bands, wide_atoms = padded(bands), padded(atoms)
@@ -63,7 +66,7 @@ class Convolution:
         self._threads = min(thread_count(), 1 + work // _WORTH_A_THREAD)
 
     def set_atoms(self, atoms: np.ndarray) -> None:
-        """Take L × T × B atoms."""
+        """Take L × T × B `atoms`."""
         scaled = atoms / len(self._a)
         for spectra, filters in ((self._a, scaled), (self._a_transposed, scaled.T)):
             wide = np.zeros((len(filters), self._lags, spectra.shape[3]), np.float32)
@@ -75,25 +78,17 @@ class Convolution:
         self._share(_transform_blocks, self._pairs, self._signal, self._x, self._hop, self._turns)
 
     def compare(self, with_cost: bool) -> float:
-        """Work out Y / Ψ for the next gradient. Returns the KL divergence, if asked for."""
+        """Work out Y / Ψ for the next gradient. Returns the KL divergence, if `with_cost`."""
         self._share(multiply, len(self._x), self._x, self._a, self._ratio, False)
-        self._share(
-            _divide,
-            self._pairs,
-            *(self.data, self.inside, self._ratio, self._costs, with_cost, self._hop, self._turns),
-        )
+        arrays = self.data, self.inside, self._ratio, self._costs
+        self._share(_divide, self._pairs, *arrays, with_cost, self._hop, self._turns)
         return float(self._costs.sum())
 
     def activation_numerator(self) -> np.ndarray:
         """Σₜ Aₜᵀ (Y / Ψ) shifted left by t, as F × L."""
-        self._share(
-            multiply, len(self._x), self._ratio, self._a_transposed, self._x_gradient, False
-        )
-        self._share(
-            _restore_blocks,
-            self._pairs,
-            *(self._x_gradient, self._gradient, self._overhang, self._turns),
-        )
+        spectra, turns = self._x_gradient, self._turns
+        self._share(multiply, len(spectra), self._ratio, self._a_transposed, spectra, False)
+        self._share(_restore_blocks, self._pairs, spectra, self._gradient, self._overhang, turns)
         blocks = self._gradient.reshape(2 * self._pairs, self._hop, -1)
         blocks[:-1, self._hop - self._lags + 1 :] += self._overhang[1:]
         return self._gradient

@@ -35,16 +35,20 @@ def advance(
     costs: np.ndarray,
     residuals: np.ndarray,
 ) -> None:
-    """Check the first `checked` unused nominees of each live window, and admit the best of those.
+    """One round for the windows whose numbers are in `live`.
 
-    Row i of `nominees` and of `residuals` (window / model − 1) is for window `live[i]`.
+    Args:
+        atoms, penalties, masses: The dictionary, and each atom's λ and sum.
+        windows: The data.
+        nominees: For each live window, the atoms to try.
+        checked, admitted: How many unused nominees are checked, and how many of those may enter.
+        supports, amounts, counts, models, costs: Each window's state, updated in place.
+        residuals: For each live window, window / model − 1, updated in place.
     """
     size, one = atoms.shape[1], np.float32(1)
     weights, trial = np.empty(size, np.float32), np.empty(size, np.float32)
-    panel, table = (
-        np.empty(_PANEL * size, np.float32),
-        np.empty((CAPACITY + LANES) ** 2, np.float32),
-    )
+    panel = np.empty(_PANEL * size, np.float32)
+    table = np.empty((CAPACITY + LANES) ** 2, np.float32)
     target, fresh = np.empty(CAPACITY, np.float32), np.empty(checked, np.int32)
     seen_by = np.zeros(len(atoms), np.int32)
     for i in range(len(live)):
@@ -192,9 +196,7 @@ def _divergence(window: np.ndarray, model: np.ndarray, trial: np.ndarray, step: 
     """KL(window ‖ the point `step` of the way from `model` to `trial`)."""
     sums = splat(0.0)
     for e in range(0, len(window), LANES):
-        seen, made = (
-            load(window, e),
-            splat(1 - step) * load(model, e) + splat(step) * load(trial, e),
-        )
+        seen = load(window, e)
+        made = splat(1 - step) * load(model, e) + splat(step) * load(trial, e)
         sums = sums + (seen * log(seen / made) - seen + made)
     return total(sums)

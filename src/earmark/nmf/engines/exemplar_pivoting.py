@@ -15,7 +15,7 @@ DAMPING = 1e-5  # on the diagonal: keeps near-equal atoms invertible in single p
 def pivot_to_minimum(
     table: np.ndarray, width: int, count: int, start: np.ndarray, point: np.ndarray
 ) -> None:
-    """Lawson and Hanson's non-negative least squares on a sweep tableau, from `start`.
+    """Lawson and Hanson's non-negative least squares on a sweep tableau, from `start` to `point`.
 
     The last row holds the step to the minimum for free atoms, and the slope for those at zero.
     """

@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 
 from earmark.jit import kernel
 from earmark.nmf.engines.simd import (
+    INTS,
     LANES,
     aligned_zeros,
+    intrinsic,
     load,
     load_splat,
     maximum,
@@ -32,7 +34,7 @@ _WIDTH, _HEIGHT = 2 * LANES, 5  # runs and windows that the kernel takes togethe
 
 
 class Screen:
-    """The codes of a dictionary's atoms."""
+    """The codes of a dictionary's `atoms`, whose λ are `penalties`."""
 
     def __init__(self, atoms: np.ndarray, penalties: np.ndarray) -> None:
         sample = atoms[:: 1 + len(atoms) // _BASIS_ATOMS]
@@ -55,7 +57,7 @@ class Screen:
         self._mask = 2 ** len(atoms).bit_length() - 1
 
     def steepest(self, residuals: np.ndarray, rank: int, count: int) -> np.ndarray:
-        """For each residual `count` atoms, the steepest first. An atom may come twice."""
+        """For each of `residuals`, the `count` steepest atoms at `rank`. One may come twice."""
         codes = np.insert(residuals @ self._axes[: rank - 1].T, 0, self._unit, axis=1)
         pairs = _in_pairs(codes / np.linalg.norm(codes, axis=1, keepdims=True))
         best = np.empty((len(pairs), len(self._codes) * 2 * _WIDTH), np.float32)
@@ -115,11 +117,7 @@ def _integers(bits: int, count: int) -> ir.VectorType:
     return ir.VectorType(ir.IntType(bits), count)
 
 
-_INTS = _integers(32, LANES)
-_intrinsic: Any = extending.intrinsic  # its own type counts the first parameter as an argument
-
-
-@_intrinsic
+@intrinsic
 def _add_products(typing: Any, sums: Any, a: Any, b: Any) -> Any:
     """To each 32-bit sum, add the two products of the 16-bit pairs in that lane of a and b."""
 
@@ -127,24 +125,24 @@ def _add_products(typing: Any, sums: Any, a: Any, b: Any) -> Any:
         halves = [builder.bitcast(value, _integers(16, 2 * LANES)) for value in args[1:]]
         products = builder.mul(*(builder.sext(half, _integers(32, 2 * LANES)) for half in halves))
         even, odd = (
-            builder.shuffle_vector(products, products, _INTS(list(range(start, 2 * LANES, 2))))
+            builder.shuffle_vector(products, products, INTS(list(range(start, 2 * LANES, 2))))
             for start in (0, 1)
         )
-        added = builder.add(builder.bitcast(args[0], _INTS), builder.add(even, odd))
+        added = builder.add(builder.bitcast(args[0], INTS), builder.add(even, odd))
         return builder.bitcast(added, args[0].type)
 
     return vector(vector, vector, vector), emit
 
 
-@_intrinsic
+@intrinsic
 def _numbered(typing: Any, sums: Any, numbers: Any, mask: Any) -> Any:
     """32-bit sums as floats, whose bits under `mask` are replaced by those of `numbers`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        floats = builder.sitofp(builder.bitcast(args[0], _INTS), args[0].type)
-        keep = builder.insert_element(_INTS(None), builder.not_(args[2]), ir.IntType(32)(0))
-        keep = builder.shuffle_vector(keep, keep, _INTS(None))
-        kept = builder.and_(builder.bitcast(floats, _INTS), keep)
-        return builder.bitcast(builder.or_(kept, builder.bitcast(args[1], _INTS)), args[0].type)
+        floats = builder.sitofp(builder.bitcast(args[0], INTS), args[0].type)
+        keep = builder.insert_element(INTS(None), builder.not_(args[2]), ir.IntType(32)(0))
+        keep = builder.shuffle_vector(keep, keep, INTS(None))
+        kept = builder.and_(builder.bitcast(floats, INTS), keep)
+        return builder.bitcast(builder.or_(kept, builder.bitcast(args[1], INTS)), args[0].type)
 
     return vector(vector, vector, types.int32), emit

@@ -28,7 +28,7 @@ _BATCH = 64
 
 
 class Dictionary:
-    """Atoms × entries, and each atom's sparsity weight λ."""
+    """`atoms` is atoms × entries, and `penalties` has each atom's sparsity weight λ."""
 
     def __init__(self, atoms: np.ndarray, penalties: np.ndarray) -> None:
         self.atoms, self.penalties = _in_vectors(atoms), penalties.astype(np.float32)
@@ -36,7 +36,7 @@ class Dictionary:
         self._screen, self._screened = Screen(self.atoms, self.penalties), len(atoms)
 
     def extended(self, atoms: np.ndarray, penalty: float) -> Self:
-        """A copy with a few more atoms. They lie outside the basis, so are not estimated."""
+        """A copy with a few more `atoms` at λ = `penalty`. Outside the basis, none is estimated."""
         if not len(atoms):
             return self
         larger = copy(self)
@@ -46,7 +46,7 @@ class Dictionary:
         return larger
 
     def solve(self, windows: np.ndarray, exact: bool = False) -> csr_array:
-        """Windows × atoms. `exact` estimates nothing, and runs until the cost stops falling."""
+        """`windows` × atoms. `exact` estimates nothing, and runs until the cost stops falling."""
         batches = np.array_split(windows, -(-len(windows) // _BATCH))
         return vstack(list(parallel_map(lambda batch: self._solve(batch, exact), batches)))
 

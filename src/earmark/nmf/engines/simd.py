@@ -1,6 +1,6 @@
 """Vectors of eight float32 for Numba kernels, where its own vectoriser gives up.
 
-`load` and `store` take a flat index into a C-contiguous float32 array and check no bounds.
+Loading, and storing a `value`, take a flat `index` into a C-contiguous float32 `array`, unchecked.
 LLVM maps the vectors to whatever the processor has.
 """
 
@@ -17,7 +17,7 @@ intrinsic: Any = extending.intrinsic  # it drops the first argument, which mypy 
 
 LANES = 8
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_INTS = ir.VectorType(ir.IntType(32), LANES)
+INTS = ir.VectorType(ir.IntType(32), LANES)
 _ZERO = _FLOATS(None)
 _FUSE = ("contract", "nsz")
 
@@ -31,11 +31,12 @@ register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind
 
 
 def padded(count: int, multiple: int = LANES) -> int:
+    """`count`, rounded up to a `multiple`."""
     return -(-count // multiple) * multiple
 
 
 def aligned_zeros(*shape: int) -> np.ndarray:
-    """A float32 array that starts on a cache line, so that no vector straddles two."""
+    """A float32 array of `shape` that starts on a cache line, so that no vector straddles two."""
     size = int(np.prod(shape))
     memory = np.zeros(size + 16, np.float32)
     skip = -memory.ctypes.data % 64 // 4
@@ -65,12 +66,12 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
 
 def _repeat(builder: Any, value: Any) -> Any:
     first = builder.insert_element(_FLOATS(None), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, _INTS(None))
+    return builder.shuffle_vector(first, first, INTS(None))
 
 
 @intrinsic
 def splat(typing: Any, value: Any) -> Any:
-    """One number in every lane."""
+    """One `value` in every lane."""
     return vector(types.float32), lambda context, builder, _, args: _repeat(builder, args[0])
 
 
@@ -87,7 +88,7 @@ def load_splat(typing: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def total(typing: Any, value: Any) -> Any:
-    """The sum of the lanes."""
+    """The sum of the lanes of `value`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         result = ir.FloatType()(0)
@@ -128,7 +129,7 @@ _define(operator.truediv, "fdiv")
 
 @intrinsic
 def log(typing: Any, value: Any) -> Any:
-    """The natural logarithm of positive numbers, to about 1e-7. Zero gives a finite value."""
+    """The natural logarithm of a positive `value`, to about 1e-7. Zero gives a finite result."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def add(a: Any, b: float) -> Any:
@@ -138,9 +139,9 @@ def log(typing: Any, value: Any) -> Any:
             return builder.fmul(a, b, flags=_FUSE)
 
         # Split into 2^exponent × m, with m between √½ and √2; then log m = 2 artanh z.
-        bits = builder.bitcast(args[0], _INTS)
-        exponent = builder.ashr(builder.sub(bits, _INTS(0x3F3504F3)), _INTS(23))
-        m = builder.bitcast(builder.sub(bits, builder.shl(exponent, _INTS(23))), _FLOATS)
+        bits = builder.bitcast(args[0], INTS)
+        exponent = builder.ashr(builder.sub(bits, INTS(0x3F3504F3)), INTS(23))
+        m = builder.bitcast(builder.sub(bits, builder.shl(exponent, INTS(23))), _FLOATS)
         z = builder.fdiv(add(m, -1.0), add(m, 1.0))
         square, series = times(z, z), _FLOATS(2 / 7)
         for coefficient in (2 / 5, 2 / 3, 2.0):

@@ -14,6 +14,7 @@ PAIR = 2 * LANES  # floats per point in the FFT's own buffers
 
 
 def twiddles(size: int) -> np.ndarray:
+    """The roots of unity for an FFT of `size` points, as real and imaginary parts in turn."""
     return np.exp(-2j * np.pi * np.arange(size) / size).astype(np.complex64).view(np.float32)
 
 
@@ -26,9 +27,13 @@ def fft(
     turns: np.ndarray,
     scratch: np.ndarray,
 ) -> None:
-    """Stockham's radix-4 FFT. Each `at` is (first real, first imaginary, step between points).
+    """Stockham's radix-4 FFT. Swapping real and imaginary on both sides inverts it, less 1 / size.
 
-    Swapping real and imaginary on both sides gives the inverse, without its 1 / size.
+    Args:
+        source, target: Flat arrays.
+        source_at, target_at: In each, (first real, first imaginary, step between points).
+        turns: The `twiddles`.
+        scratch: Room for twice the points.
     """
     size = len(turns) // 2
     length, repeats, side = size, 1, 0
@@ -80,7 +85,7 @@ def fft(
 def multiply(
     left: np.ndarray, right: np.ndarray, out: np.ndarray, transpose: bool, first: int, last: int
 ) -> None:
-    """At each frequency, out = left @ right, or leftᵀ @ right."""
+    """At each frequency, `out` = `left` @ `right`, or leftᵀ @ right if `transpose`."""
     _, depth, _, width = right.shape
     rows, to_imaginary = out.shape[1], left.shape[3]
     across, along = (1, 2 * to_imaginary) if transpose else (2 * to_imaginary, 1)

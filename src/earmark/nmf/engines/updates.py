@@ -30,11 +30,11 @@ class Stride(NamedTuple):
 
 
 def strides(iteration: int, streak: float, penalised: bool) -> tuple[Stride, Stride]:
-    """For the activations and the atoms, when the cost has fallen for `streak` iterations.
+    """For activations and atoms in `iteration`, when the cost has fallen `streak` times running.
 
     The constants come from a search for the fewest iterations, on real and planted spectrograms.
     Atoms wait for the activations to take shape: hurried, they collapse into single bands. They
-    wait longer where no sparsity or labels hold them.
+    wait longer unless they are `penalised`, by sparsity or labels.
     """
     if penalised:
         haste, inertia, fading = iteration**2 / (iteration**2 + 180), 11, 15
@@ -70,11 +70,15 @@ def update_activations(
     sums: np.ndarray,
     sums_by_reach: np.ndarray,
 ) -> None:
-    """Eq. 12 in place, on F × L arrays.
+    """Eq. 12 in place. A frame's reach is the lags that fit before its segment ends, less one.
 
-    A frame's reach is the number of lags that fit before its segment ends, less one; it picks
-    the row of `denominators`. `bonus`, the labels' share of the numerator, and `floors` are J × L.
-    The new activations are added up per segment and per reach.
+    Args:
+        activations, previous: F × L; the second has the last update, before its momentum.
+        numerator, denominators: F × L, and a row for each reach.
+        bonus, floors: J × L; the labels' share of the numerator, and the least activations.
+        bounds: Each segment's start and stop.
+        stride: The values of a `Stride`.
+        sums, sums_by_reach: Receive the new activations' totals, by segment and by reach.
     """
     width, lags = activations.shape[1], len(denominators)
     power, rising, falling, least, _ = stride
@@ -114,7 +118,10 @@ def tie_activations(
     last: int,
     tie: int,
 ) -> None:
-    """Give atoms `first` to `last` one update factor per `tie` frames of a segment."""
+    """Give atoms `first` to `last` one update factor per `tie` frames of a segment.
+
+    It changes `numerator`, which like `denominators` and `bounds` is as in `update_activations`.
+    """
     lags = len(denominators)
     for start, stop in bounds:
         for begin in range(start, stop, tie):
@@ -126,22 +133,22 @@ def tie_activations(
                     below += denominators[min(lags, stop - frame) - 1, atom]
                 factor = above / below
                 for frame in range(begin, end):
-                    numerator[frame, atom] = (
-                        factor * denominators[min(lags, stop - frame) - 1, atom]
-                    )
+                    reach = min(lags, stop - frame) - 1
+                    numerator[frame, atom] = factor * denominators[reach, atom]
 
 
 def unit_atoms(atoms: np.ndarray) -> np.ndarray:
-    """Each T × B atom scaled to a Frobenius norm of one."""
+    """Each T × B atom of `atoms` scaled to a Frobenius norm of one."""
     return atoms / np.maximum(np.sqrt(_inner(atoms, atoms)), SMALLEST_FACTOR)
 
 
 def update_atoms(
     atoms: np.ndarray, previous: np.ndarray, above: np.ndarray, below: np.ndarray, stride: Stride
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Eq. 13 for unit atoms, before and after the momentum.
+    """Eq. 13 for unit `atoms`, before and after the momentum that `stride` gives from `previous`.
 
-    An atom is normalised as a whole, so N and D (eqs 6 and 7) sum over bands and lags.
+    `above` and `below` are the gradient's negative and positive parts. An atom is normalised as a
+    whole, so N and D (eqs 6 and 7) sum over bands and lags.
     """
     above = np.maximum(above, 0)
     pull, push = _inner(atoms, above), _inner(atoms, below)
