@@ -5,19 +5,23 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
+  - av>=14.0
+  - charset-normalizer>=3.3
   - click>=8.2
-  - filelock>=3.13
+  - filelock>=3.15.4
   - jinja2
-  - matplotlib-base>=3.8
+  - matplotlib-base>=3.8.4
   - numba>=0.60
   - numpy>=2.0
-  - pandas>=2.2
+  - pandas>=2.2.2
   - pooch
   - pysoundfile>=0.13
+  - requests>=2.32
   - scikit-learn
   - scipy>=1.13
   - seaborn-base
   - soxr-python
+  - tenacity>=8.2
   - threadpoolctl>=3.5
   - tqdm>=4.66
   - pip

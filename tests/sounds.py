@@ -41,6 +41,15 @@ def write(path, samples, rate=RATE, **options):
     return Path(path)
 
 
+def guano(path, text):
+    """Append GUANO metadata to a WAV file, as bat detectors do."""
+    body = f"GUANO|Version: 1.0\n{text}".encode()
+    body += b" " * (len(body) % 2)
+    data = path.read_bytes()[8:] + b"guan" + len(body).to_bytes(4, "little") + body
+    path.write_bytes(b"RIFF" + len(data).to_bytes(4, "little") + data)
+    return path
+
+
 def write_clips(folder, each=4, seed=0, classes=CLASSES, rate=RATE):
     rng = np.random.default_rng(seed)
     for label in classes:

@@ -55,6 +55,13 @@ def test_annotate_follows_a_changing_folder(tmp_path, clip_folder, recording_fol
     assert "annotate_train" not in run.stderr
     assert_events_in("a/take.wav", "b/take.wav", "new.wav")
 
+    table = events.read_text()
+    for path in folder.rglob("*.wav"):
+        path.write_text("words")
+    run, _ = annotate()
+    assert run.returncode and "new.wav: is damaged" in run.stderr
+    assert events.read_text() == table
+
 
 def test_a_batch_detects_in_each_recording_once(tmp_path, model_file, recording_folder, capsys):
     names = annotating.batch_names(recording_folder)

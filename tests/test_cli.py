@@ -94,7 +94,9 @@ def test_a_bad_file_is_named_and_the_others_are_finished(cli, model_file, comman
     write("in/nan.wav", np.full(999, np.nan), subtype="FLOAT")
     write("in/slow.wav", np.ones(999), 100)
     run = cli(command, model_file, "in", "gone.wav", "none", "in/good.wav")
-    assert run.status == 1 and run.rows == cli(command, model_file, "in/good.wav").rows != []
+    good = [row for row in run.rows if row["filename"] != "in/cut.wav"]
+    assert run.status == 1 and good == cli(command, model_file, "in/good.wav").rows != []
+    assert len(run.rows) == len(good) + 1
     named = [line.split(": ")[1] for line in run.err.splitlines()]
     assert named == ["in/cut.wav", "in/empty.flac", "in/nan.wav", "in/slow.wav", "gone.wav", "none"]
 
@@ -174,7 +176,16 @@ def modules_after(*arguments):
 
 def test_commands_import_only_what_they_need(model_file, clip_folder):
     assert "numpy" not in modules_after("--help")
-    heavy = {"pandas", "matplotlib", "scipy.signal", "sklearn", "librosa", "snakemake", "torch"}
+    heavy = {
+        "pandas",
+        "matplotlib",
+        "scipy.signal",
+        "sklearn",
+        "librosa",
+        "snakemake",
+        "torch",
+        "av",
+    }
     assert heavy & (loaded := modules_after("classify", model_file, clip_folder / "beep")) == set()
     assert "numpy" in loaded
 
@@ -187,7 +198,7 @@ def test_a_closed_pipe_is_no_error_to_report(recording_folder):
     os.close(writer)
 
 
-def test_a_terminal_shows_progress_and_ctrl_c_leaves_nothing(tmp_path, model_file):
+def test_a_terminal_shows_progress_and_ctrl_c_leaves_nothing_half_written(tmp_path, model_file):
     clip = write(tmp_path / "clip.wav", sound("beep", np.random.default_rng(0)))
     (tmp_path / "in").mkdir()
     for number in range(40):
@@ -209,5 +220,6 @@ def test_a_terminal_shows_progress_and_ctrl_c_leaves_nothing(tmp_path, model_fil
     assert process.wait() == -signal.SIGINT
     assert b"Traceback" not in os.read(screen, 10_000)
     os.close(screen)
-    assert list(tmp_path.glob("plots/*")) == []
-    assert (tmp_path / "out.tsv").read_text() == "older"
+    assert all(path.read_bytes().endswith(b"IEND\xaeB`\x82") for path in tmp_path.glob("plots/*"))
+    assert list(tmp_path.rglob(".earmark-*")) == []
+    assert (tmp_path / "out.tsv").read_text().startswith("filename\tonset")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from earmark.audio import features, reading
+from earmark.audio import features, stream
 from earmark.audio.features import MelSettings, spectrogram
 from earmark.audio.mixing import add_noise, rms
 
@@ -32,7 +32,7 @@ def test_the_filters_are_librosas_htk_ones():
 def test_blocks_leave_no_seams(monkeypatch):
     audio = np.random.default_rng(1).standard_normal((30_000, 2), np.float32), 22_050
     whole = spectrogram(audio, MelSettings().for_rate(22_050))
-    monkeypatch.setattr(reading, "BLOCK_SAMPLES", 1000)
+    monkeypatch.setattr(stream, "BLOCK_SAMPLES", 1000)
     np.testing.assert_allclose(spectrogram(audio, MelSettings().for_rate(22_050)), whole, rtol=1e-5)
 
 

@@ -95,12 +95,53 @@ def test_a_changed_file_gets_a_clear_message(model_file, tmp_path, change, messa
         ({"atoms": np.ones((2, 40, 40))}, "do not fit"),
         ({"atoms": np.ones((3, 40, 7))}, "do not fit"),
         ({"atoms": np.full((3, 40, 40), np.nan)}, "NaN"),
+        ({"atoms": np.full((3, 40, 40), -np.inf)}, "infinite"),
+        ({"atoms": np.full((3, 40, 40), 1e38, np.float32)}, "absurdly large"),
+        ({"estimate": {"beep": np.inf}}, "Infinity"),
+        ({"estimate": {"beep": "good"}}, "damaged"),
+        ({"classes": ["a", "a", "b"]}, "twice"),
     ],
 )
 def test_a_file_that_was_written_wrong_is_refused(model_file, tmp_path, change, message):
     vars((model := earmark.load(model_file)).fitted).update(change)
     model.save(tmp_path / "wrong")
     with pytest.raises(earmark.InputError, match=message):
+        earmark.load(tmp_path / "wrong")
+
+
+@pytest.mark.parametrize("method", format_1.METHODS)
+def test_a_field_of_any_shape_is_refused_or_works(tmp_path, method):
+    take, refused = (np.random.default_rng(0).normal(0, 0.1, 40_000), 16_000), 0
+    model = earmark.load(format_1.KEPT / f"{method}.earmark")
+    for name, value in storage.own_fields(model.fitted).items():
+        wrongs = [] if name == "encoder" else ["text", -1, None]
+        if isinstance(value, np.ndarray):
+            wrongs = [
+                value[:0],
+                value[1:],
+                value[..., 1:],
+                value[None],
+                np.concatenate([value] * 2),
+            ]
+        for wrong in wrongs:
+            fitted = dataclasses.replace(model.fitted, **{name: wrong})
+            storage.save(fitted, model.training, tmp_path / "wrong")
+            try:
+                opened = earmark.load(tmp_path / "wrong")
+            except earmark.InputError:
+                refused += 1
+            else:
+                assert opened.detect(take).score.notna().all(), name
+                assert opened.classify(take).score.notna().all(), name
+    assert refused
+
+
+@pytest.mark.parametrize("name", ["durations", "lasting", "name_coefficients", "weights"])
+def test_an_array_that_lacks_a_class_is_refused(tmp_path, name):
+    model = earmark.load(format_1.KEPT / "earmark.earmark")
+    setattr(model.fitted, name, getattr(model.fitted, name)[..., 1:])
+    model.save(tmp_path / "wrong")
+    with pytest.raises(earmark.InputError, match="wrong: the model file is damaged"):
         earmark.load(tmp_path / "wrong")
 
 

@@ -1,13 +1,14 @@
 import os
-import struct
 
+import av
 import numpy as np
 import pytest
 import soundfile
 from sounds import write
 
 from earmark.audio.finding import find_audio
-from earmark.audio.reading import BLOCK_SAMPLES, from_array, measure, read_mono, trimmed
+from earmark.audio.reading import from_array, measure, read_mono, trimmed
+from earmark.audio.stream import BLOCK_SAMPLES
 from earmark.errors import InputError
 
 NOISE = np.random.default_rng(0).normal(0, 0.1, 80_000)
@@ -40,25 +41,10 @@ def test_a_truncated_file_is_refused(tmp_path, kind, suffix, depth):
 def test_an_mp3_has_no_click_where_blocks_meet(tmp_path):
     tone = 0.5 * np.sin(2 * np.pi * 440 * np.arange(3 * BLOCK_SAMPLES) / 44_100)
     path = write(tmp_path / "a.mp3", tone, 44_100)
-    np.testing.assert_allclose(read_mono(path)[0], soundfile.read(path)[0], atol=1e-6)
-
-
-def with_sizes(path, data_bytes):
-    data = bytearray(path.read_bytes())
-    struct.pack_into("<I", data, 4, min(data_bytes + 36, 0xFFFF_FFFF))
-    struct.pack_into("<I", data, 40, data_bytes)
-    path.write_bytes(data)
-    return path
-
-
-@pytest.mark.parametrize("unknown", [0xFFFF_FFFF, 0x7FFF_F000])
-def test_a_wav_written_to_a_pipe_is_whole(tmp_path, unknown):
-    assert len(read_mono(with_sizes(write(tmp_path / "a.wav", NOISE), unknown))[0]) == len(NOISE)
-
-
-def test_a_header_that_hides_most_of_the_audio_is_refused(tmp_path):
-    with pytest.raises(InputError, match="longer than its header"):
-        read_mono(with_sizes(write(tmp_path / "a.wav", NOISE), 8000))
+    with av.open(str(path)) as file:
+        at_once = np.concatenate([frame.to_ndarray()[0] for frame in file.decode(audio=0)])
+    np.testing.assert_array_equal(read_mono(path)[0], at_once)
+    assert len(at_once) == len(tone)
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -1e30])
@@ -73,7 +59,8 @@ def test_impossible_samples_are_refused(tmp_path, value):
     [
         ("a.wav", b"", "not audio"),
         ("a.wav", b"words", "not audio"),
-        ("a.m4a", bytes(99), "convert it"),
+        ("a.m4a", bytes(99), "not audio"),
+        ("a.wac", bytes(99), "convert it"),
         ("a.raw", bytes(99), "no header"),
     ],
 )
@@ -90,8 +77,10 @@ def test_no_samples_and_absurd_rates_are_refused(tmp_path):
         measure(write(tmp_path / "a.wav", NOISE, 1))
 
 
-def test_a_name_that_is_not_utf8_opens(tmp_path):
-    path = write(tmp_path / "a.wav", NOISE).rename(tmp_path / os.fsdecode(b"T\xfcr.wav"))
+@pytest.mark.parametrize("suffix", ["wav", "flac", "nist"])
+def test_a_name_that_is_not_utf8_opens(tmp_path, suffix):
+    name = os.fsdecode(b"T\xfcr.") + suffix
+    path = write(tmp_path / f"a.{suffix}", NOISE).rename(tmp_path / name)
     assert measure(path) == (len(NOISE), 16_000)
 
 
@@ -114,6 +103,11 @@ def test_clutter_is_skipped_and_links_are_followed_once(tmp_path):
         (NOISE * 2**15).astype(np.int16),
         (NOISE * 2**31).astype(np.int32),
         (NOISE * 128 + 128.5).astype(np.uint8),
+        *[(NOISE * 2**bits).astype(np.int64) for bits in (15, 23, 31, 63)],
+        *[(NOISE * 2**bits).astype(">i4") for bits in (15, 23)],
+        *[((NOISE + 1) * 2**15).astype(kind) for kind in (np.uint16, np.uint32, np.uint64)],
+        ((NOISE + 1) * 2**31).astype(np.uint32),
+        (NOISE * 2**15).astype(int).tolist(),
         np.stack([NOISE, NOISE]),
         np.stack([NOISE, NOISE], axis=1),
         NOISE.tolist(),
@@ -142,3 +136,15 @@ def test_trimming_takes_the_silence_around_a_clip_only():
     clip = np.concatenate([NOISE[:99], np.zeros(BLOCK_SAMPLES * 2), NOISE[:99]]).astype(np.float32)
     samples, _ = trimmed((np.pad(clip, (BLOCK_SAMPLES + 7, 1234)), 8000))
     np.testing.assert_array_equal(samples[:, 0], clip)
+
+
+def test_a_quiet_file_that_was_read_as_int32_keeps_its_level(tmp_path):
+    path = write(tmp_path / "a.wav", NOISE / 1000, subtype="PCM_24")
+    np.testing.assert_array_equal(
+        read_mono(soundfile.read(path, dtype="int32"))[0], read_mono(path)[0]
+    )
+
+
+def test_a_changed_file_is_measured_anew(tmp_path):
+    lengths = [measure(write(tmp_path / "a.flac", NOISE[:length]))[0] for length in (9000, 20_000)]
+    assert lengths == [9000, 20_000]

@@ -2,20 +2,32 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
 from earmark.audio.finding import find_audio
-from earmark.audio.reading import Audio, duration, from_array, trimmed
-from earmark.errors import InputError
+from earmark.audio.reading import (
+    Audio,
+    Salvaged,
+    duration,
+    expansion,
+    file_duration,
+    from_array,
+    salvaged,
+    trimmed,
+)
+from earmark.errors import InputError, refuse
+from earmark.files import stamp
 from earmark.labels.annotation import Detection
 from earmark.labels.tables import name_in, table_text
 from earmark.model import Method
 from earmark.progress import Advance, progress
+from earmark.resuming import Store, keep, recall
 from earmark.threads import parallel_map
 
 if TYPE_CHECKING:
@@ -34,15 +46,21 @@ class Source(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """A recording's `Detection`s, or its class and score, or else why it has none."""
+    """A recording's `Detection`s, or its class and score. A truncated one also has a problem."""
 
     source: Source
     rows: Sequence[Row]
     problem: str | None = None
+    read: bool = True  # in whole or in part
+    recalled: bool = False  # from an earlier run
 
 
 def find_sources(audio: Any) -> list[Source]:
-    """The recordings in a path or a (samples, rate) pair, or in a list of those."""
+    """Each recording once, in order.
+
+    Args:
+        audio: A file, a folder or (samples, rate), or a list of those.
+    """
     if isinstance(audio, np.ndarray) and audio.dtype.kind in "fiu":
         raise InputError("samples need their rate: pass (samples, rate)")
     single = isinstance(audio, str | os.PathLike) or not isinstance(audio, Iterable)
@@ -53,9 +71,11 @@ def find_sources(audio: Any) -> list[Source]:
             name = "<samples>" if len(items) == 1 else f"<samples {number}>"
             sources[number] = Source(name, from_array(*item))
         elif isinstance(item, str | os.PathLike):
-            # A folder with no audio stands for itself, and is reported when it is read.
-            for path in (Path(item).is_dir() and find_audio(Path(item))) or [Path(item)]:
-                sources.setdefault((path.parent.resolve(), path.name), Source(str(path), path))
+            # A folder with no audio, or that cannot be read, is reported when its turn comes.
+            found = os.path.isdir(item) and find_audio(Path(item), keep_unreadable=True)  # noqa: PTH112
+            for path in found or [Path(item)]:
+                key = (os.path.realpath(path.parent), path.name)
+                sources.setdefault(key, Source(str(path), path))
         else:
             raise InputError(f"audio is paths or (samples, rate), not {type(item).__name__}")
     return list(sources.values())
@@ -65,60 +85,119 @@ def _is_pair(item: Any) -> bool:
     return isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[1], Real)
 
 
-def classify_each(model: Method, sources: list[Source]) -> list[Outcome]:
+def classify_each(
+    model: Method, sources: list[Source], store: Store | None = None
+) -> list[Outcome]:
+    """Each recording's best class and its score.
+
+    Args:
+        model: A fitted method.
+        sources: The recordings.
+        store: Has the results of an earlier run, and takes those of this one.
+    """
+
     def classify(audio: Audio, advance: Advance) -> list[Row]:
         label, score = model.best_class(trimmed(audio), advance)
-        return [(label, round(score, 3))]
+        return [(label, round(float(score), 3))]
 
-    return _each("Classifying", sources, classify)
+    return _each("Classifying", sources, classify, store)
 
 
-def detect_each(model: Method, sources: list[Source], threshold: float = 0.5) -> list[Outcome]:
+def detect_each(
+    model: Method, sources: list[Source], threshold: float = 0.5, store: Store | None = None
+) -> list[Outcome]:
+    """Each recording's events, at the times and frequencies that an editor shows.
+
+    Args:
+        model: A fitted method.
+        sources: The recordings.
+        threshold: From 0 to 1. A higher one gives fewer events.
+        store: Has the results of an earlier run, and takes those of this one.
+    """
     if not 0 <= threshold <= 1:
         raise InputError(f"the threshold must be from 0 to 1, not {threshold}")
 
     def detect(audio: Audio, advance: Advance) -> list[Row]:
-        end = math.floor(duration(audio) * 1e6) / 1e6  # the last frame may reach past it
-        found = model.find_events(audio, threshold, advance)
-        return [
-            Detection(
-                round(onset, 6), min(round(offset, 6), end), label, round(score, 3), low, high
-            )
-            for onset, offset, label, score, low, high in found
-        ]
+        return [*in_file_time(model.find_events(audio, threshold, advance), audio)]
 
-    return _each("Detecting", sources, detect)
+    return _each("Detecting", sources, detect, store)
+
+
+def in_file_time(found: Iterable[Detection], audio: Audio) -> Iterator[Detection]:
+    """A method's events as results: rounded, and slowed as much as a time-expanded file is.
+
+    Args:
+        found: Events at their true times and frequencies.
+        audio: The recording in which they were found.
+    """
+    slower = expansion(audio)
+    end = math.floor(file_duration(audio) * 1e6) / 1e6  # the last frame may reach past it
+    for event in found:
+        onset = round(float(event.onset) * slower, 6)
+        offset = round(float(event.offset) * slower, 6)
+        yield event._replace(
+            onset=onset,
+            offset=min(offset, end) if onset < end else offset,
+            score=round(float(event.score), 3),
+            low_freq=float(event.low_freq) / slower,
+            high_freq=float(event.high_freq) / slower,
+        )
 
 
 def _each(
-    title: str, sources: list[Source], work: Callable[[Audio, Advance], list[Row]]
+    title: str,
+    sources: list[Source],
+    work: Callable[[Audio, Advance], list[Row]],
+    store: Store | None,
 ) -> list[Outcome]:
-    outcomes: dict[int, Outcome] = {}
-    seconds: dict[int, float] = {}
-    for index, source in enumerate(sources):
-        try:
-            seconds[index] = duration(source.audio)
-        except InputError as error:
-            outcomes[index] = Outcome(source, [], str(error))
+    # Progress counts bytes, as a compressed file must be decoded to learn its length.
+    sizes = [
+        one[0].nbytes if isinstance(one, tuple) else stamp(Path(name))[0] for name, one in sources
+    ]
+    with progress(title, sum(sizes)) as advance:
 
-    with progress(title, sum(seconds.values())) as advance:
-
-        def attempt(index: int) -> Outcome:
-            source = sources[index]
+        def attempt(index: int, longest: float = math.inf) -> Outcome | None:
+            source, size = sources[index], sizes[index]
+            name, audio = source.name, salvaged(source.audio)
+            place = store.place(audio.path) if store and isinstance(audio, Salvaged) else None
+            if place and (kept := recall(place)):
+                advance(size)
+                return Outcome(source, kept[0], kept[1] and f"{name}: {kept[1]}", recalled=True)
             try:
-                return Outcome(source, work(source.audio, advance))
+                if (seconds := duration(audio)) > longest:
+                    return None
+                rows = work(audio, lambda done: advance(size * done / seconds))
             except InputError as error:
-                named = str(error).startswith(source.name)
-                return Outcome(source, [], str(error) if named else f"{source.name}: {error}")
+                problem = str(error) if str(error).startswith(name) else f"{name}: {error}"
+                return Outcome(source, [], problem, read=False)
+            fault = audio.fault if isinstance(audio, Salvaged) else None
+            if place:
+                keep(place, rows, fault)
+            return Outcome(source, rows, fault and f"{name}: {fault}")
 
-        short = [index for index in seconds if seconds[index] < _SHORT_SECONDS]
-        outcomes.update(zip(short, parallel_map(attempt, short), strict=True))
-        outcomes.update({index: attempt(index) for index in seconds if index not in outcomes})
-    return [outcomes[index] for index in range(len(sources))]
+        short = list(parallel_map(partial(attempt, longest=_SHORT_SECONDS), range(len(sources))))
+        return cast(list[Outcome], [done or attempt(index) for index, done in enumerate(short)])
+
+
+def problems(outcomes: Iterable[Outcome]) -> list[str]:
+    """A line for each recording that could not be read whole.
+
+    Args:
+        outcomes: From `detect_each` or `classify_each`.
+    """
+    return [outcome.problem for outcome in outcomes if outcome.problem]
 
 
 def table(outcomes: list[Outcome], columns: tuple[str, ...], path: Path | None) -> str:
-    """The text of a table that will lie at `path`."""
+    """The text of a table. If nothing was read, it is refused, so that an older table stays.
+
+    Args:
+        outcomes: From `detect_each` or `classify_each`.
+        columns: `DETECT_COLUMNS` or `CLASSIFY_COLUMNS`.
+        path: Where the table will lie, or None for standard output.
+    """
+    if not any(outcome.read for outcome in outcomes):
+        refuse(problems(outcomes))
     names = [name_in(path, outcome.source.name) for outcome in outcomes]
     pairs = zip(names, outcomes, strict=True)
     return table_text(
@@ -127,14 +206,19 @@ def table(outcomes: list[Outcome], columns: tuple[str, ...], path: Path | None) 
 
 
 def as_frame(outcomes: list[Outcome], columns: tuple[str, ...]) -> "pd.DataFrame":
-    """If a recording failed, raises an `InputError` whose `results` holds the others' rows."""
+    """The rows as a DataFrame. Any problem raises an `InputError` whose `results` holds it.
+
+    Args:
+        outcomes: From `detect_each` or `classify_each`.
+        columns: `DETECT_COLUMNS` or `CLASSIFY_COLUMNS`.
+    """
     import pandas as pd
 
-    rows = [(source.name, *row)[: len(columns)] for source, rows, _ in outcomes for row in rows]
+    rows = [(source.name, *row)[: len(columns)] for source, rows, *_ in outcomes for row in rows]
     types = {name: str if name in ("filename", "event_label") else float for name in columns}
     frame = pd.DataFrame(rows, columns=list(columns)).astype(types)
-    if problems := [outcome.problem for outcome in outcomes if outcome.problem]:
-        error = InputError("\n".join(problems))
+    if lines := problems(outcomes):
+        error = InputError("\n".join(lines))
         error.results = frame
         raise error
     return frame

@@ -17,7 +17,11 @@ _FLOAT_RULES = {"contract", "reassoc", "arcp", "nsz"}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile `function` on first use. Processes that start together take turns."""
+    """Compile `function` on first use. Processes that start together take turns.
+
+    Args:
+        function: Python that Numba can compile without objects.
+    """
     function.__qualname__ += f"_{_imported_code(function):08x}"
     compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=_FLOAT_RULES)(function)
     try:
@@ -37,6 +41,8 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def _private_folder() -> Path:
     """Numba runs what it finds in its cache, so a temporary one must be ours alone."""
+    if not hasattr(os, "getuid"):  # on Windows, each user has a temporary folder of their own
+        return Path(tempfile.gettempdir(), "earmark")
     folder = Path(tempfile.gettempdir(), f"earmark-{os.getuid()}")
     folder.mkdir(0o700, exist_ok=True)
     status = folder.lstat()

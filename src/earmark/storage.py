@@ -6,13 +6,15 @@ with a new version; the old one then names a class that keeps the old meaning.
 """
 
 import json
+import math
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -25,6 +27,8 @@ from earmark.model import Method
 class Layout(NamedTuple):
     home: str  # the class, as module:name
     fields: dict[str, str]  # from the name in the file to the attribute: an array, or JSON data
+    # Arrays' axes by name. NumPy stretches an axis of length one, so a trial can miss a wrong one.
+    shapes: tuple[tuple[str, str], ...] = ()
 
 
 def _alike(names: str) -> dict[str, str]:
@@ -39,6 +43,12 @@ LAYOUTS = {
         _alike(
             "encoder longest name_scale name_references name_coefficients weights durations "
             "lasting memory_index memory_levels memory_labels memory_embedded"
+        ),
+        (
+            ("durations", "classes"),
+            ("lasting", "classes"),
+            ("name_references", "examples features"),
+            ("name_coefficients", "examples classes"),
         ),
     ),
     ("lrm-nmd", 1): Layout("earmark.nmf.lrm_nmd:LrmNmd", _alike("atoms background")),
@@ -58,17 +68,28 @@ VERSION = max(version for _, version in LAYOUTS)
 MOST_BYTES = 2 * 10**9
 _MOST_JSON_BYTES = 20 * 10**6
 _MOST_INFLATION = 100  # earmark does not compress; a file that was repacked may
+_LARGEST = 1e18  # of a stored number; its square still fits float32
 _DOCUMENT = "model.json"
 _FOREIGN = "is not an earmark model; `earmark train` makes one"
 
 
 def own_fields(model: Method) -> dict[str, Any]:
-    """What the method stores beyond what all do, by the names in the file."""
+    """What the method stores beyond what all do, by the names in the file.
+
+    Args:
+        model: A fitted method.
+    """
     return _values(model, LAYOUTS[_layout_key(model)].fields)
 
 
 def save(model: Method, training: dict[str, Any], path: Path) -> None:
-    """Write a fitted method and the summary of its `training`, in the version of its class."""
+    """Write a model file, in the version of the method's class.
+
+    Args:
+        model: A fitted method.
+        training: A summary of its data, as JSON can hold it.
+        path: The file.
+    """
     name, version = _layout_key(model)
     fields = _values(model, _SHARED) | own_fields(model)
     fields |= {"features": _values(model.features, _FEATURES), "training": training}
@@ -92,8 +113,16 @@ def save(model: Method, training: dict[str, Any], path: Path) -> None:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def load(path: str | Path) -> tuple[Method, dict[str, Any]]:
-    """What `save` was given, in this release or an older one."""
+def load(
+    path: str | Path, use: Literal["classify", "detect"] | None = None
+) -> tuple[Method, dict[str, Any]]:
+    """What `save` was given, in this release or an older one.
+
+    Args:
+        path: The file.
+        use: The one thing that the model will do. It is then tried on that alone, which saves
+            importing what the other needs.
+    """
     try:
         file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
@@ -120,6 +149,9 @@ def load(path: str | Path) -> tuple[Method, dict[str, Any]]:
             **{names[name]: value for name, value in fields.items()},
         )
         _check(model)
+        _check_shapes(model, layout)
+        _check_summary(training)
+        _try_out(model, use)
     return model, training
 
 
@@ -151,7 +183,7 @@ def _document(archive: zipfile.ZipFile, size: int) -> dict[str, Any]:
     if unpacked > min(MOST_BYTES, _MOST_INFLATION * size):
         raise ValueError(f"it would unpack to {unpacked:,} bytes")
     with archive.open(_DOCUMENT) as member:
-        document = json.loads(member.read(_MOST_JSON_BYTES))
+        document = json.loads(member.read(_MOST_JSON_BYTES), parse_constant=_not_a_number)
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(_FOREIGN)
     version = document.get("version")
@@ -167,6 +199,10 @@ def _document(archive: zipfile.ZipFile, size: int) -> dict[str, Any]:
     return document
 
 
+def _not_a_number(text: str) -> float:
+    raise ValueError(f"one of its settings is {text}")
+
+
 def _array(archive: zipfile.ZipFile, name: str, fingerprint: dict[str, Any]) -> np.ndarray:
     if f"{name}.npy" not in archive.namelist():
         raise ValueError(f"the array {name} is missing")
@@ -174,8 +210,8 @@ def _array(archive: zipfile.ZipFile, name: str, fingerprint: dict[str, Any]) -> 
         array = np.lib.format.read_array(member, allow_pickle=False)
     if _fingerprint(array) != fingerprint:
         raise ValueError(f"the array {name} is not the one that was saved")
-    if array.dtype.kind == "f" and np.isnan(array.max(initial=0)):
-        raise ValueError(f"the array {name} holds NaN")
+    if not -_LARGEST < float(array.min(initial=0)) <= float(array.max(initial=0)) < _LARGEST:
+        raise ValueError(f"the array {name} holds NaN, infinite or absurdly large numbers")
     return array
 
 
@@ -186,10 +222,45 @@ def _check(model: Method) -> None:
         raise ValueError("its bands are out of range")
     if not (1e-5 <= features.hop <= 10 and 0 < features.window <= min(10, 100 * features.hop)):
         raise ValueError("its frames are out of range")
-    if not (classes and all(isinstance(name, str) for name in classes)):
+    if not (isinstance(classes, list) and classes and all(isinstance(one, str) for one in classes)):
         raise ValueError("it names no classes")
+    if len(set(classes)) < len(classes):
+        raise ValueError("it names a class twice")
+    if not all(0 <= share <= 1 for share in model.estimate.values()):
+        raise ValueError("its estimate is out of range")
     if [portrait.shape[1:] for portrait in model.portraits()] != [(features.bands,)] * len(classes):
         raise ValueError("its arrays do not fit its classes and bands")
+
+
+def _check_shapes(model: Method, layout: Layout) -> None:
+    lengths = {"classes": len(model.classes), "bands": model.features.bands}
+    for name, axes in layout.shapes:
+        shape = np.shape(getattr(model, layout.fields[name]))
+        if shape != tuple(map(lengths.setdefault, axes.split(), shape)):
+            raise ValueError(f"the array {name} has the shape {shape}, not that of its {axes}")
+
+
+def _check_summary(training: dict[str, Any]) -> None:
+    kinds = {"data": list, "rates": list, "recordings": dict, "examples": dict}
+    if not all(isinstance(training.get(key, kind()), kind) for key, kind in kinds.items()):
+        raise ValueError("its summary of the training data is malformed")
+
+
+def _try_out(model: Method, use: str | None) -> None:
+    """Only the method knows which shapes and settings it can work with, so it is run once."""
+    if model.encoder and not use:
+        return  # opening a model must not need the encoder, which may be large or absent
+    features = model.features
+    rate = math.ceil(features.high / 0.45)
+    samples = np.random.default_rng(0).normal(0, 0.1, min(round(60 * features.hop * rate), 10**6))
+    samples[: len(samples) // 3] /= 100  # a sound that stands out reaches more of the method
+    samples[-len(samples) // 3 :] /= 100
+    with warnings.catch_warnings(action="ignore"):
+        scores = [] if use == "detect" else [model.best_class((samples, rate))[1]]
+        if use != "classify":
+            scores += [event.score for event in model.find_events((samples, rate))]
+    if not np.isfinite(scores).all():
+        raise ValueError("its scores are not numbers")
 
 
 def _fingerprint(array: np.ndarray) -> dict[str, Any]:

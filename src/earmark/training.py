@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from earmark.applying import find_sources
-from earmark.audio.reading import duration, measure
+from earmark.audio.reading import duration, expansion, measure
 from earmark.errors import InputError, within_limit
 from earmark.examples import MUCH_FASTER
 from earmark.labels.annotation import Annotation, Recording, mention_lookalikes
@@ -36,6 +36,7 @@ def train(
     update: Data | Model | None = None,
     label_column: str | None = None,
     *,
+    label: str | None = None,
     unlabelled: Any = None,
     complete: bool = False,
     output: Data | None = None,
@@ -50,12 +51,13 @@ def train(
         encoder: The name or the folder of a Hugging Face audio encoder.
         update: A model, or its file, to add to. It stays as it is.
         label_column: The column of labels, where a table has several.
+        label: The class of the events that have no label.
         unlabelled: Audio about which nothing is known, in any form that `Model.detect` takes.
         complete: Whether every event in the labelled recordings is marked.
         output: Where to save the model. A place that will not do is refused before training.
     """
     paths = _as_paths(data)
-    recordings = read_all(paths, label_column)
+    recordings = read_all(paths, label_column, label)
     recordings += _unlabelled(unlabelled, recordings)
     if output:
         inputs = [*paths, *(recording.name for recording in recordings), update]
@@ -91,6 +93,7 @@ def fit(
     within_limit("classes", len(counts), MOST_CLASSES)
     within_limit("recordings", len(recordings), MOST_RECORDINGS)
     recordings, rates = _without_slow_background(recordings)
+    recordings = list(map(_in_true_time, recordings))
     seconds = sum(duration(audio) for audio, _ in recordings)
     within_limit("hours of audio", seconds / 3600, MOST_HOURS)
     mention_lookalikes(counts)
@@ -163,6 +166,23 @@ def _without_slow_background(recordings: Sequence[Recording]) -> tuple[list[Reco
             "%s is left out: it has no labels, and a lower rate than those that do.", name
         )
     return [one for one, rate in pairs if rate >= least], {rate for rate in rates if rate >= least}
+
+
+def _in_true_time(recording: Recording) -> Recording:
+    """Labels count in the file's own time, and methods in that of the sound before expansion."""
+    audio, annotation = recording
+    if (slower := expansion(audio)) == 1:
+        return recording
+    marks = (
+        mark._replace(
+            onset=mark.onset / slower,
+            offset=mark.offset / slower,
+            low_freq=mark.low_freq and mark.low_freq * slower,
+            high_freq=mark.high_freq and mark.high_freq * slower,
+        )
+        for mark in annotation
+    )
+    return Recording(audio, Annotation(marks))
 
 
 def _examples_per_class(recordings: Sequence[Recording]) -> Counter[str]:

@@ -45,7 +45,8 @@ rule annotate_table:
     input:
         batches=annotate_batches,
     output:
-        events=f"{ANNOTATE}/events.tsv",
+        # Without `update`, Snakemake would delete the older table before the job.
+        events=update(f"{ANNOTATE}/events.tsv"),
     log:
         "logs/annotate/table.log",
     localrule: True

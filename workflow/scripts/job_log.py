@@ -1,7 +1,6 @@
 """Sends a script's output to its log. An error that the user can fix gets no traceback."""
 
 import atexit
-import resource
 import sys
 import time
 from pathlib import Path
@@ -11,6 +10,11 @@ from earmark.errors import InputError
 
 
 def log_to(path: str) -> None:
+    """Call this first in a script.
+
+    Args:
+        path: The rule's log file.
+    """
     sys.stdout = sys.stderr = Path(path).open("w", buffering=1, errors="replace")  # noqa: SIM115
     sys.excepthook = _explain
     atexit.register(_account)
@@ -18,9 +22,13 @@ def log_to(path: str) -> None:
 
 def _account() -> None:
     """The figures by which to size a rule's resources."""
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
-    print(f"In all: {time.process_time():.1f} s of CPU, {megabytes:.0f} MB of memory")
+    spent = f"In all: {time.process_time():.1f} s of CPU"
+    if sys.platform != "win32":  # Windows has no `resource`
+        import resource
+
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        spent += f", {peak / (1e6 if sys.platform == 'darwin' else 1e3):.0f} MB of memory"
+    print(spent)
 
 
 def _explain(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:

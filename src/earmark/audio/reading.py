@@ -1,64 +1,64 @@
-"""Audio from files or arrays, as float32 blocks of samples × channels."""
+"""Audio from files or arrays, as float32 blocks of samples × channels.
+
+Rates and durations are those of the sound itself. A time-expanded file plays `expansion` times
+slower, and only its labels and results are in that slower time.
+"""
 
 import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import soundfile
 
-from earmark.audio.damage import header_fault, length_fault
-from earmark.audio.finding import UNREADABLE
+from earmark.audio.headers import read_header
+from earmark.audio.stream import IncompleteError, Stream
+from earmark.audio.uncompressed import array_blocks, open_other, open_pcm
 from earmark.errors import InputError
+from earmark.files import stamp
 
-Audio = Path | tuple[np.ndarray, int]
-
-BLOCK_SAMPLES = 1 << 18
 RATES = range(100, 2_000_001)
 MOST_CHANNELS = 1024  # libsndfile's own limit
 _LOUDEST = 1e12  # far above any recording, and still safe to square in float32
 _LONGEST_TRIMMED = 1 << 23
+_COMPRESSED = (b"fLaC", b"OggS", b"ID3", b"\xff")  # libsndfile would read some of these in part
 
 
-class _Stream(soundfile.SoundFile):
-    def seekable(self) -> bool:
-        """Keeps soundfile from seeking after each block, which puts a click into an MP3."""
-        return False
+@dataclass
+class Salvaged:
+    """A file that is read as far as it goes. Reading sets `fault`, where a path would raise it."""
+
+    path: Path
+    fault: str | None = None
+
+    def __str__(self) -> str:
+        return str(self.path)
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
-    try:
-        if not stat.S_ISREG(path.stat().st_mode):
-            fault = "holds no audio files" if path.is_dir() else "is a pipe or device, not a file"
-            raise InputError(f"{path}: {fault}")
-        path.open("rb").close()  # libsndfile would only say "system error"
-        with _Stream(path if os.name == "nt" else os.fsencode(path)) as file:
-            if damage := header_fault(path, file) or _shape_fault(file.frames, file.samplerate):
-                raise InputError(f"{path}: {damage}")
-            yield file
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except TypeError:  # soundfile asks for the rate of a .raw file
-        raise InputError(f"{path}: has no header; convert it to WAV or FLAC") from None
-    except soundfile.LibsndfileError as error:
-        if path.suffix.lower() in UNREADABLE:
-            raise InputError(f"{path}: libsndfile lacks this format; convert it to WAV") from None
-        reason = error.error_string.removeprefix("Error : ").rstrip(".")
-        raise InputError(f"{path}: is damaged, truncated or not audio ({reason})") from None
+Audio = Path | Salvaged | tuple[np.ndarray, int]
 
 
-def _shape_fault(samples: int, rate: float) -> str | None:
-    if not RATES[0] <= rate <= RATES[-1] or rate != int(rate):
-        return f"has a rate of {rate}, not a whole number from {RATES[0]} to {RATES[-1]:,} Hz"
-    return None if samples else "holds no samples"
+def salvaged(audio: Audio) -> Audio:
+    """The same audio, of which a truncated or damaged file gives what it has.
+
+    Args:
+        audio: A file or (samples, rate).
+    """
+    return Salvaged(audio) if isinstance(audio, Path) else audio
 
 
 def from_array(samples: np.ndarray, rate: float) -> Audio:
-    """A user's array as samples × channels. The longer axis is taken for time."""
+    """A user's array as samples × channels.
+
+    Args:
+        samples: Floats or integers. Of two axes, the longer is taken for time.
+        rate: In Hz.
+    """
     samples = np.asarray(samples)
     if samples.ndim == 2 and len(samples) < samples.shape[1]:
         samples = samples.T
@@ -74,59 +74,140 @@ def from_array(samples: np.ndarray, rate: float) -> Audio:
 
 
 def measure(audio: Audio) -> tuple[int, int]:
-    """The number of samples and the sample rate, from the header alone."""
-    if isinstance(audio, tuple):
-        return len(audio[0]), audio[1]
-    with _opened(audio) as file:
-        return file.frames, file.samplerate
+    """The number of samples and the true sample rate. A file is looked at only once.
+
+    Args:
+        audio: A file or (samples, rate).
+    """
+    stream = _stream(audio)
+    return stream.samples, round(stream.rate * stream.expansion)
 
 
 def duration(audio: Audio) -> float:
+    """How many seconds the sound lasted.
+
+    Args:
+        audio: A file or (samples, rate).
+    """
     samples, rate = measure(audio)
     return samples / rate
 
 
+def expansion(audio: Audio) -> float:
+    """How many times slower than life the file plays: 1, unless its GUANO metadata states more.
+
+    Args:
+        audio: A file or (samples, rate).
+    """
+    return _stream(audio).expansion
+
+
+def file_duration(audio: Audio) -> float:
+    """The seconds that an editor shows, and that labels and results count in.
+
+    Args:
+        audio: A file or (samples, rate).
+    """
+    stream = _stream(audio)
+    return stream.samples / stream.rate
+
+
 def sample_blocks(audio: Audio) -> Iterator[np.ndarray]:
-    """Consecutive blocks, each samples × channels."""
-    for block in _array_blocks(audio[0]) if isinstance(audio, tuple) else _file_blocks(audio):
-        if not -_LOUDEST < block.min() <= block.max() < _LOUDEST:
-            name = "the array" if isinstance(audio, tuple) else f"{audio}:"
-            raise InputError(f"{name} holds samples that are NaN, infinite or absurdly large")
-        yield block
+    """Consecutive blocks, each samples × channels.
+
+    Args:
+        audio: A file or (samples, rate). An incomplete file raises after its last block, unless
+            it is `Salvaged`.
+    """
+    stream = _stream(audio)
+    with _named(audio):
+        try:
+            for block in stream.blocks():
+                if not -_LOUDEST < block.min() <= block.max() < _LOUDEST:
+                    raise InputError("holds samples that are NaN, infinite or absurdly large")
+                yield block
+        except IncompleteError as fault:
+            if not isinstance(audio, Salvaged):
+                raise
+            audio.fault = str(fault)
 
 
-def _block_length(channels: int) -> int:
-    return BLOCK_SAMPLES // max(1, channels // 2)
+@contextmanager
+def _named(audio: Audio) -> Iterator[None]:
+    name = "the array" if isinstance(audio, tuple) else f"{audio}:"
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name} {error}") from None
+    except OSError as error:
+        raise InputError(f"{name} {error.strerror}") from None
+    except soundfile.LibsndfileError as error:
+        raise InputError(f"{name} is damaged ({error.error_string})") from None
 
 
-def _array_blocks(samples: np.ndarray) -> Iterator[np.ndarray]:
-    length = _block_length(samples.shape[1] if samples.ndim == 2 else 1)
-    for start in range(0, len(samples), length):
-        block = np.asarray(samples[start : start + length], np.float32)
-        if samples.dtype.kind in "iu":
-            # As in a WAV file: full scale is 1, and unsigned samples rest at half of their range.
-            block = block / 2.0 ** (8 * samples.itemsize - 1) - (samples.dtype.kind == "u")
-        yield block.reshape(len(block), -1)
+def _stream(audio: Audio) -> Stream:
+    if isinstance(audio, tuple):
+        return Stream(len(audio[0]), audio[1], lambda: array_blocks(audio[0]))
+    path = audio.path if isinstance(audio, Salvaged) else audio
+    with _named(audio):
+        if path.is_dir():
+            os.scandir(path).close()  # a folder that may not be read says so
+            raise InputError("holds no audio files")
+        if not stat.S_ISREG((status := path.stat()).st_mode):
+            raise InputError("is a pipe or device, not a file")
+        return _checked(path.absolute(), (status.st_ino, *stamp(path)))
 
 
-def _file_blocks(path: Path) -> Iterator[np.ndarray]:
-    with _opened(path) as file:
-        samples, length = 0, _block_length(file.channels)
-        while len(block := file.read(length, dtype="float32", always_2d=True)):
-            samples += len(block)
-            yield block
-        if fault := length_fault(path, file, samples):
-            raise InputError(f"{path}: {fault}")
+@lru_cache(maxsize=1 << 14)
+def _checked(path: Path, version: tuple[int, ...]) -> Stream:
+    """`version` keeps a changed file from being served from the cache."""
+    stream = _open(path)
+    if fault := _shape_fault(stream.samples, np.round(stream.rate * stream.expansion)):
+        raise InputError(fault)
+    return stream
+
+
+def _open(path: Path) -> Stream:
+    with path.open("rb") as file:
+        magic, header = file.read(4), read_header(file)
+    if header and header.encoding.channels > MOST_CHANNELS:
+        raise InputError(f"has more than {MOST_CHANNELS:,} channels")
+    if header and header.encoding.kind:
+        return open_pcm(path, header)
+    if path.suffix.lower() == ".raw":
+        raise InputError("has no header; convert it to WAV or FLAC")
+    if path.suffix.lower() in (".wac", ".w4v"):
+        raise InputError("is in a format of Wildlife Acoustics; convert it to WAV")
+    compressed = magic.startswith(_COMPRESSED) or path.suffix.lower() == ".mp3"
+    if not compressed and (stream := open_other(path, header)):
+        return stream
+    from earmark.audio.compressed import open_compressed  # PyAV is slow to import
+
+    return open_compressed(path)
+
+
+def _shape_fault(samples: int, rate: float) -> str | None:
+    if not RATES[0] <= rate <= RATES[-1] or rate != int(rate):
+        return f"has a rate of {rate:.10g}, not a whole number from {RATES[0]} to {RATES[-1]:,} Hz"
+    return None if samples else "holds no samples"
 
 
 def read_mono(audio: Audio) -> tuple[np.ndarray, int]:
-    """The whole waveform with its channels averaged, and its rate."""
+    """The whole waveform with its channels averaged, and its rate.
+
+    Args:
+        audio: A file or (samples, rate).
+    """
     blocks = [block.mean(axis=1) for block in sample_blocks(audio)]
     return np.concatenate([np.zeros(0, np.float32), *blocks]), measure(audio)[1]
 
 
 def trimmed(audio: Audio) -> Audio:
-    """A clip without the digital silence around it. Long audio is left to stream."""
+    """A clip without the digital silence around it. Long audio is left to stream.
+
+    Args:
+        audio: A file or (samples, rate).
+    """
     blocks: list[np.ndarray] = []
     size = 0
     for block in sample_blocks(audio):
@@ -141,6 +222,10 @@ def trimmed(audio: Audio) -> Audio:
 
 
 def sounding(loud: Any) -> slice:
-    """From the first sample or frame that is `loud` (not zero) to the last. There must be one."""
+    """From the first sample or frame that is `loud` to the last.
+
+    Args:
+        loud: A truth value for each sample or frame. At least one must be true.
+    """
     loud = np.asarray(loud, bool)
     return slice(int(loud.argmax()), len(loud) - int(loud[::-1].argmax()))

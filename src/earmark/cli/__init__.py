@@ -10,6 +10,11 @@ from earmark.files import discard_drafts
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run a command and exit.
+
+    Args:
+        arguments: The words after `earmark`. By default, those of this process.
+    """
     for number in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, _stop)

@@ -23,6 +23,7 @@ _output = click.option(
 _label_column = click.option(
     "--label-column", metavar="NAME", help="The column of labels, where a table has several."
 )
+_label = click.option("--label", metavar="NAME", help="The class of events that have no label.")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -48,6 +49,7 @@ def commands() -> None:
 @click.option("--update", type=_PATH, metavar="MODEL", help="Add DATA to what this model knows.")
 @click.option("--encoder", metavar="NAME_OR_FOLDER", help="Use a Hugging Face audio encoder.")
 @_label_column
+@_label
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 def train(output: Path, **options: Any) -> None:
     """Learn sounds from labelled recordings.
@@ -57,7 +59,9 @@ def train(output: Path, **options: Any) -> None:
       a folder of clips, <class>/*.wav or <class><number>.wav
       a table of weak labels: filename, event_labels
       a table of events: filename, onset, offset, event_label
-      a folder of recordings, each with an Audacity or Raven label file
+      a folder of recordings with Audacity, Raven or other label files
+      a folder of label files, with their recordings as another DATA
+      an export of Label Studio
     """
     from earmark import training
     from earmark.cli.describing import class_table
@@ -75,14 +79,17 @@ def classify(model_file: Path, audio: tuple[Path, ...], output: Path | None) -> 
 
     AUDIO is files or folders. The columns are filename, event_label and score.
     """
-    from earmark import applying, trained
+    from earmark import applying, storage, trained
     from earmark.cli import outputs
+    from earmark.resuming import Store
 
-    model, sources = trained.load(model_file), applying.find_sources(audio)
+    model = trained.Model(*storage.load(model_file, "classify"))
+    sources = applying.find_sources(audio)
     outputs.check([output], model, model_file, sources)
-    outcomes = applying.classify_each(model.fitted, sources)
+    store = Store.beside(output, model_file, "classify")
+    outcomes = applying.classify_each(model.fitted, sources, store)
     outputs.write({output: applying.table(outcomes, applying.CLASSIFY_COLUMNS, output)})
-    refuse(outcome.problem for outcome in outcomes if outcome.problem)
+    outputs.finish(applying.problems(outcomes), store)
 
 
 @commands.command()
@@ -121,25 +128,30 @@ def detect(
     """Find when each sound happens.
 
     AUDIO is files or folders. The columns are filename, onset, offset, event_label and score.
+    With -o, a run that was stopped goes on where it was when you repeat the command.
     """
-    from earmark import applying, trained
+    from earmark import applying, storage, trained
     from earmark.cli import outputs
+    from earmark.resuming import Store
 
-    model, sources = trained.load(model_file), applying.find_sources(audio)
+    model = trained.Model(*storage.load(model_file, "detect"))
+    sources = applying.find_sources(audio)
     places = [output] if form == "dcase" else outputs.label_files(output, form, audio, sources)
     pictures = outputs.picture_files(plot, audio, sources) if plot else []
     outputs.check([*places, *pictures], model, model_file, sources)
-    outcomes = applying.detect_each(model.fitted, sources, threshold)
+    store = Store.beside(output, model_file, threshold)
+    outcomes = applying.detect_each(model.fitted, sources, threshold, store)
     if form == "dcase":
         texts = {output: applying.table(outcomes, applying.DETECT_COLUMNS, output)}
     else:
         texts = {
-            place: outputs.label_text(form, outcome.rows)
+            place: outputs.label_text(form, outcome.rows, outcome.source.name)
             for place, outcome in zip(places, outcomes, strict=True)
-            if not outcome.problem
+            if outcome.read
         }
-    outputs.write(texts, outputs.timelines(pictures, outcomes, model))
-    refuse(outcome.problem for outcome in outcomes if outcome.problem)
+    outputs.write(texts)
+    undrawn = outputs.draw_timelines(pictures, outcomes, model) if plot else []
+    outputs.finish([*applying.problems(outcomes), *undrawn], store)
 
 
 @commands.command()
@@ -147,7 +159,8 @@ def detect(
 @click.argument("estimate", type=_PATH)
 @_output
 @_label_column
-def score(reference: Path, estimate: Path, output: Path | None, label_column: str | None) -> None:
+@_label
+def score(reference: Path, estimate: Path, output: Path | None, **options: Any) -> None:
     """Compare found events with true ones.
 
     Each side is a table of events, an Audacity or Raven label file, or a folder of label files.
@@ -160,7 +173,7 @@ def score(reference: Path, estimate: Path, output: Path | None, label_column: st
     from earmark.labels.tables import table_text
 
     protect(filter(None, [output]), [*label_files_in(reference), *label_files_in(estimate)])
-    scores = compare(reference, estimate, label_column)
+    scores = compare(reference, estimate, **options)
     rows = [(metric, *(round(float(x), 3) for x in values)) for metric, *values in scores]
     write({output: table_text(Score._fields, rows)})
 
@@ -175,5 +188,6 @@ def info(model_file: Path, plot: Path | None) -> None:
     from earmark.trained import load
 
     model = load(model_file)
-    outputs.check([plot], model, model_file, [])
-    outputs.write({None: describe(model)}, outputs.portraits(plot, model))
+    outputs.check([plot and outputs.picture_file(plot)], model, model_file, [])
+    outputs.write({None: describe(model)})
+    refuse(outputs.draw_portraits(plot, model) if plot else [])

@@ -1,15 +1,17 @@
-"""Where results go. Nothing is written until all of it is ready."""
+"""Where results go. Each file is written whole or not at all, and none depends on another."""
 
 import os
+import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
-from pathlib import Path
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
-from earmark.errors import InputError
-from earmark.files import atomic
+from earmark.audio.reading import salvaged
+from earmark.errors import InputError, refuse
+from earmark.files import atomic, write_text
 from earmark.labels.annotation import Detection
 from earmark.labels.audacity import audacity_text
 from earmark.labels.label_files import folded
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from earmark.applying import Outcome, Row, Source
+    from earmark.resuming import Store
     from earmark.trained import Model
 
 _ENDINGS = {"audacity": ".txt", "raven": ".Table.1.selections.txt"}
@@ -30,29 +33,60 @@ _PICTURES = (".png", ".svg", ".pdf")
 def check(
     outputs: Iterable[Path | None], model: "Model", model_file: Path, sources: "list[Source]"
 ) -> None:
+    """Refuse, before the work, outputs that cannot be written or that would replace an input.
+
+    Args:
+        outputs: The files to write. None is standard output.
+        model: The model, which knows the data that it was trained on.
+        model_file: Its file.
+        sources: The recordings.
+    """
     inputs = [model_file, *model.training.get("data", []), *(source.name for source in sources)]
-    protect(filter(None, outputs), map(Path, inputs))
+    protect(filter(None, outputs), map(Path, filter(os.path.isfile, inputs)))
 
 
-def write(texts: Mapping[Path | None, str], figures: "Iterable[tuple[Path, Figure]]" = ()) -> None:
-    """Write each text and figure to its file. The file `None` is standard output."""
-    data = {path: text.encode(errors="surrogateescape") for path, text in texts.items()}
-    with ExitStack() as drafts:
-        for path, figure in figures:
-            from earmark.events.plots import save_figure
+def write(texts: Mapping[Path | None, str]) -> None:
+    """Write each text. All that fail are named together, once the others are written.
 
-            save_figure(figure, drafts.enter_context(atomic(path)), path.suffix)
-        for place in filter(None, data):
-            drafts.enter_context(atomic(place)).write_bytes(data[place])
-    if None in data:
-        sys.stdout.buffer.write(data[None])
-        sys.stdout.buffer.flush()
+    Args:
+        texts: By file. The file None is standard output.
+    """
+    failed = []
+    for place, text in texts.items():
+        if place is None:
+            sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
+            sys.stdout.buffer.flush()
+            continue
+        try:
+            write_text(place, text)
+        except OSError as error:
+            failed.append(f"{place}: {error.strerror}")
+    refuse(failed)
+
+
+def finish(problems: Iterable[str], store: "Store | None") -> None:
+    """End a run. After a problem its work stays, so that the next run does only the rest.
+
+    Args:
+        problems: What could not be read or drawn.
+        store: The run's finished work.
+    """
+    refuse(problems)
+    if store:
+        store.remove()
 
 
 def label_files(
     output: Path | None, form: str, audio: Sequence[Path], sources: "list[Source]"
 ) -> Sequence[Path | None]:
-    """One place for each source."""
+    """One place for each source.
+
+    Args:
+        output: A file, a folder, or None for standard output.
+        form: `audacity` or `raven`.
+        audio: The files and folders that the user named.
+        sources: The recordings in those.
+    """
     if output and _is_folder(output):
         return _in_folder(output, _ENDINGS[form], audio, sources)
     if len(sources) > 1:
@@ -64,14 +98,26 @@ def label_files(
 
 
 def picture_files(plot: Path, audio: Sequence[Path], sources: "list[Source]") -> list[Path]:
+    """One place for each source.
+
+    Args:
+        plot: A picture's name, or a folder.
+        audio: The files and folders that the user named.
+        sources: The recordings in those.
+    """
     if _is_folder(plot):
         return _in_folder(plot, ".png", audio, sources)
     if len(sources) > 1:
         raise InputError(f"--plot draws each of the {len(sources)} recordings; name a folder")
-    return [_picture(plot)]
+    return [picture_file(plot)]
 
 
-def _picture(path: Path) -> Path:
+def picture_file(path: Path) -> Path:
+    """The same path, if it names a kind of picture that can be written.
+
+    Args:
+        path: What `--plot` was given.
+    """
     if path.suffix.lower() not in _PICTURES:
         raise InputError(f"--plot takes a name that ends in {', '.join(_PICTURES)}, not {path}")
     return path
@@ -86,9 +132,9 @@ def _in_folder(
     folder: Path, ending: str, audio: Sequence[Path], sources: "list[Source]"
 ) -> list[Path]:
     """The recordings' own folders are repeated below `folder`, so that equal names stay apart."""
-    top = os.path.commonpath([_full(path if path.is_dir() else path.parent) for path in audio])
-    names = [_full(Path(source.name)).relative_to(top) for source in sources]
-    stems = [folded(name.parent / name.stem) for name in names]
+    homes = [_full(path if os.path.isdir(path) else path.parent) for path in audio]  # noqa: PTH112
+    names = below_common(homes, [_full(Path(source.name)) for source in sources])
+    stems = [folded(str(name.parent / name.stem)) for name in names]
     counts = Counter(stems)
     return [
         folder / name.parent / ((name.stem if counts[stem] == 1 else name.name) + ending)
@@ -96,30 +142,79 @@ def _in_folder(
     ]
 
 
+def below_common(homes: Sequence[PurePath], files: Sequence[PurePath]) -> list[PurePath]:
+    """Files' names below the folder that holds them all. Each of several drives gets a folder.
+
+    Args:
+        homes: Absolute folders.
+        files: Absolute names below those.
+    """
+    if len({home.anchor.lower() for home in homes}) > 1:
+        drives = [re.sub(r"\W+", "_", file.anchor).strip("_") for file in files]
+        return [
+            drive / file.relative_to(file.anchor) for drive, file in zip(drives, files, strict=True)
+        ]
+    top = os.path.commonpath(homes)
+    return [file.relative_to(top) for file in files]
+
+
 def _full(path: Path) -> Path:
     return Path(os.path.normpath(path.absolute()))
 
 
-def label_text(form: str, rows: "Sequence[Row]") -> str:
-    return (audacity_text if form == "audacity" else raven_text)(map(Detection._make, rows))
+def label_text(form: str, rows: "Sequence[Row]", recording: str) -> str:
+    """The text of one recording's label file.
+
+    Args:
+        form: `audacity` or `raven`.
+        rows: Its events.
+        recording: Its path.
+    """
+    found = map(Detection._make, rows)
+    return audacity_text(found) if form == "audacity" else raven_text(found, recording)
 
 
-def timelines(
-    places: list[Path], outcomes: "list[Outcome]", model: "Model"
-) -> "Iterator[tuple[Path, Figure]]":
-    if not places:
-        return
+def draw_timelines(places: list[Path], outcomes: "list[Outcome]", model: "Model") -> list[str]:
+    """Draw each recording that was read, and give a line for each picture that failed.
+
+    Args:
+        places: A file for each recording.
+        outcomes: The recordings and their events.
+        model: The model that found them.
+    """
     from earmark.events.plots import draw_timeline
 
+    failed = []
     with progress("Drawing", len(places)) as advance:
-        for place, (source, rows, problem) in zip(places, outcomes, strict=True):
-            if not problem:
-                yield place, draw_timeline(source.audio, model.features, rows, title=source.name)
+        for place, ((name, audio), rows, _, read, _) in zip(places, outcomes, strict=True):
+            if read:
+                draw = partial(draw_timeline, salvaged(audio), model.features, rows, title=name)
+                failed += _save(place, draw)
             advance(1)
+    return failed
 
 
-def portraits(plot: Path | None, model: "Model") -> "Iterator[tuple[Path, Figure]]":
-    if plot:
-        from earmark.events.plots import draw_classes
+def draw_portraits(plot: Path, model: "Model") -> list[str]:
+    """Draw the classes, and give a line if that fails.
 
-        yield _picture(plot), draw_classes(model.classes, model.fitted.portraits(), model.features)
+    Args:
+        plot: The picture's file.
+        model: Whose classes.
+    """
+    from earmark.events.plots import draw_classes
+
+    return _save(
+        plot, lambda: draw_classes(model.classes, model.fitted.portraits(), model.features)
+    )
+
+
+def _save(place: Path, draw: "Callable[[], Figure]") -> list[str]:
+    from earmark.events.plots import save_figure
+
+    try:
+        with atomic(place) as draft:
+            save_figure(draw(), draft, place.suffix)
+    except Exception as error:  # Matplotlib fails in many ways, and the other pictures go on
+        reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        return [f"{place}: could not be drawn ({' '.join(reason.split())})"]
+    return []

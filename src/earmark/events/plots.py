@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from earmark.audio.features import MelSettings, spectrogram_blocks
-from earmark.audio.reading import Audio, duration
+from earmark.audio.reading import Audio, duration, expansion, file_duration
 
 _MOST_COLUMNS = 2400
 _RANGE_DB = 60
@@ -27,7 +27,13 @@ def draw_timeline(
     true: Iterable[Sequence[Any]] | None = None,
     title: str = "",
 ) -> Figure:
-    """A lane per class over the spectrogram. An event starts with (onset, offset, label)."""
+    """A lane per class over the spectrogram.
+
+    Args:
+        audio, features: What the spectrogram shows, and in which bands.
+        found, true: Events that start with (onset, offset, label). The true ones are grey.
+        title: Shown as plain text.
+    """
     lanes: dict[str, tuple[list[tuple[float, float]], ...]] = {}
     for side, events in enumerate([found, true or []]):
         for onset, offset, label, *_ in events:
@@ -36,8 +42,8 @@ def draw_timeline(
     height = min(12, 0.22 * max(2, len(names)))
     figure = Figure(figsize=(11, 2.9 + height), layout="constrained")
     above, below = figure.subplots(2, sharex=True, height_ratios=[height, 2.2])
-    _show(below, *_overview(audio, features), features)
-    below.set(xlabel="Time (s)", ylabel="Frequency (kHz)", xlim=(0, duration(audio)))
+    _show(below, *_overview(audio, features), features, expansion(audio))
+    below.set(xlabel="Time (s)", ylabel="Frequency (kHz)", xlim=(0, file_duration(audio)))
     for row, name in enumerate(names):
         colour, (found_bars, true_bars) = colormaps["tab10"](row % 10), lanes[name]
         above.broken_barh(true_bars, (row - 0.45, 0.9), color="0.8", linewidth=0.5)
@@ -58,6 +64,7 @@ def draw_timeline(
 
 
 def draw_classes(classes: list[str], portraits: list[np.ndarray], features: MelSettings) -> Figure:
+    """A panel for each of `classes` with its spectrogram in `portraits`, made with `features`."""
     columns = math.ceil(math.sqrt(len(classes)))
     rows = math.ceil(len(classes) / columns)
     figure = Figure(figsize=(0.6 + 2.2 * columns, 0.4 + 1.8 * rows), layout="constrained")
@@ -71,6 +78,7 @@ def draw_classes(classes: list[str], portraits: list[np.ndarray], features: MelS
 
 
 def save_figure(figure: Figure, path: Path, suffix: str) -> None:
+    """Write `figure` to `path`, in the format that `suffix` names."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(path, format=suffix[1:].lower(), dpi=110)
@@ -89,16 +97,19 @@ def _overview(audio: Audio, features: MelSettings) -> tuple[np.ndarray, float]:
     return np.stack(list(columns.values())), step * features.hop
 
 
-def _show(axes: Axes, frames: np.ndarray, seconds_each: float, features: MelSettings) -> None:
+def _show(
+    axes: Axes, frames: np.ndarray, seconds_each: float, features: MelSettings, slower: float = 1
+) -> None:
+    """The axes are those of an editor, for a file that plays `slower` times slower than life."""
     decibels = 20 * np.log10(np.maximum(frames.T, 1e-20))
     top = max(np.quantile(decibels, 0.9995), decibels.min() + 1)
     bottom = max(top - _RANGE_DB, min(np.quantile(decibels, 0.05), top - 20))
     bands = frames.shape[1]
-    extent = (0, len(frames) * seconds_each, -0.5, bands - 0.5)
+    extent = (0, len(frames) * seconds_each * slower, -0.5, bands - 0.5)
     axes.imshow(
         decibels, "gray_r", aspect="auto", vmin=bottom, vmax=top, origin="lower", extent=extent
     )
-    centres = features.edges()[1 : bands + 1] / 1000
+    centres = features.edges()[1 : bands + 1] / 1000 / slower
     ticks = sorted({float(f"{x:.1g}") for x in np.quantile(centres, [0.1, 0.3, 0.5, 0.7, 0.9])})
     ticks = [tick for tick in ticks if centres[0] <= tick <= centres[-1]]
     axes.set_yticks(np.interp(ticks, centres, range(bands)), [f"{tick:g}" for tick in ticks])

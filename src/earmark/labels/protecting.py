@@ -7,37 +7,37 @@ from pathlib import Path
 
 from earmark.audio.finding import is_audio
 from earmark.errors import refuse
-from earmark.labels.label_files import is_label_file, pair
+from earmark.files import write_fault
+from earmark.labels.label_files import SUFFIXES, pair
 
 
 def protect(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Refuse outputs that would replace an input, a recording, its labels or each other."""
+    """Refuse `outputs` that would replace `inputs`, a recording, its labels or each other."""
     taken = {_identity(path) for path in inputs if path.is_file()}
-    written: set[Path] = set()
+    written, folders, tried = set[Path](), set[Path](), set[Path]()
 
     @cache
     def labels_in(folder: Path) -> set[Path]:
         return {file for files in pair(folder.iterdir()).values() for file in files}
 
     def fault(path: Path) -> str | None:
-        real = path.resolve()
+        if (real := Path(os.path.realpath(path))).is_symlink():
+            return "is a link that leads in a circle"
         if path.is_dir():
             return "is a folder; name a file"
         if path.is_file() and _identity(path) in taken:
             return "is an input, and would be overwritten; choose another name"
         if is_audio(path) or is_audio(real):
             return "is the name of a recording; choose another for the output"
-        if path.is_file() and is_label_file(real) and real in labels_in(real.parent):
+        if path.is_file() and real.suffix.lower() in SUFFIXES and real in labels_in(real.parent):
             return "holds the labels of the recording beside it; remove it, or write elsewhere"
         if real in written:
             return "is named for two outputs"
         written.add(real)
-        if path.exists():
-            return None if os.access(path, os.W_OK) else "is read-only"
-        folder = next(above for above in real.parents if above.exists())
-        if not (folder.is_dir() and os.access(folder, os.W_OK)):
-            return f"cannot be written, as {folder} is not a folder that you may write to"
-        return None
+        if real in folders or not written.isdisjoint(real.parents):
+            return "is named both as a file and as a folder of outputs"
+        folders.update(real.parents)
+        return write_fault(path, tried)
 
     refuse(f"{path}: {problem}" for path in outputs if (problem := fault(path)))
 

@@ -1,0 +1,116 @@
+"""PCM from arrays and from files, and the older formats that only libsndfile reads."""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from earmark.audio.headers import Encoding, Header
+from earmark.audio.stream import IncompleteError, Stream, block_length
+
+
+def array_blocks(samples: np.ndarray) -> Iterator[np.ndarray]:
+    """Consecutive float32 blocks, each samples × channels.
+
+    Args:
+        samples: Floats or integers, with time on the first axis.
+    """
+    length, bits = block_length(samples.shape[1] if samples.ndim == 2 else 1), _bits(samples)
+    for start in range(0, len(samples), length):
+        block = _scaled(samples[start : start + length], bits)
+        yield block.reshape(len(block), -1)
+
+
+def _bits(samples: np.ndarray) -> int:
+    """The depth of integer samples. A wide type often holds narrow ones, as from a list."""
+    own = 8 * samples.itemsize
+    if samples.dtype.kind == "f" or own <= 16:
+        return own
+    used = max(int(samples.max(initial=0)), ~int(samples.min(initial=0))).bit_length()
+    # Readers put 16 or 24 bits at the top of 32, which leaves the lowest byte empty.
+    if samples.dtype.kind == "i" and not np.bitwise_or.reduce(samples, axis=None) & 0xFF:
+        used = max(used, 31)
+    return next(bits for bits in (16, 24, 32, 64) if used + (samples.dtype.kind == "i") <= bits)
+
+
+def _scaled(samples: np.ndarray, bits: int) -> np.ndarray:
+    """As in a WAV file: full scale is 1, and unsigned samples rest at half of their range."""
+    with np.errstate(over="ignore", invalid="ignore"):  # the caller refuses what is not finite
+        block = np.asarray(samples, np.float32)
+    if samples.dtype.kind in "iu":
+        block *= 2.0 ** (1 - bits)
+    return block - 1 if samples.dtype.kind == "u" else block
+
+
+def open_pcm(path: Path, header: Header) -> Stream:
+    """The samples where `header` found them.
+
+    Args:
+        path: The file.
+        header: Its header, with an encoding of a known kind.
+    """
+    encoding = header.encoding
+    frame, length = encoding.width * encoding.channels, block_length(encoding.channels)
+    samples = header.size // frame
+
+    def blocks() -> Iterator[np.ndarray]:
+        with path.open("rb") as file:
+            file.seek(header.start)
+            for done in range(0, samples, length):
+                wanted = frame * min(length, samples - done)
+                if len(data := file.read(wanted)) < wanted:
+                    raise IncompleteError("was cut short while it was read")
+                yield _decoded(data, encoding).reshape(-1, encoding.channels)
+        if header.fault:
+            raise IncompleteError(header.fault)
+
+    return Stream(samples, encoding.rate, blocks, header.expansion)
+
+
+def _decoded(data: bytes, encoding: Encoding) -> np.ndarray:
+    kind, width, order, *_ = encoding
+    if kind in ("ULAW", "ALAW"):
+        raw = {"format": "RAW", "subtype": kind, "channels": 1, "samplerate": 1}
+        return soundfile.read(io.BytesIO(data), dtype="float32", **raw)[0]
+    if width == 3:  # NumPy has no such type: read four bytes at every third, and drop the extra one
+        words = np.ndarray(len(data) // 3, f"{order}i4", data + b"\0", strides=3)
+        return _scaled(words << 8 if order == "<" else words & ~0xFF, 32)
+    return _scaled(np.frombuffer(bytearray(data), f"{order}{kind}{width}"), 8 * width)
+
+
+def open_other(path: Path, header: Header | None) -> Stream | None:
+    """The samples as libsndfile reads them. None if it cannot, or might stop early.
+
+    Args:
+        path: The file.
+        header: Its header, if it is in a known container, as ADPCM in WAV is.
+    """
+    opened = partial(soundfile.SoundFile, path if os.name == "nt" else os.fsencode(path))
+    try:
+        with opened() as file:
+            samples, rate, length = file.frames, file.samplerate, block_length(file.channels)
+            if file.subtype.startswith("MPEG"):
+                return None
+    except soundfile.LibsndfileError:
+        return None
+    with path.open("rb") as raw:
+        sphere = re.match(rb"NIST_1A.*?sample_count -i (\d{1,18})", raw.read(1024), re.S)
+    stated = int(sphere[1]) if sphere else samples
+
+    def blocks() -> Iterator[np.ndarray]:
+        done = 0
+        with opened() as file:
+            while len(block := file.read(length, dtype="float32", always_2d=True)):
+                done += len(block)
+                yield block
+        if header and header.fault:
+            raise IncompleteError(header.fault)
+        if done < 0.999 * stated:
+            raise IncompleteError.after(done / rate, stated / rate)
+
+    return Stream(samples, rate, blocks, header.expansion if header else 1)
