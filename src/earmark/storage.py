@@ -228,6 +228,12 @@ def _check(model: Method) -> None:
         raise ValueError("it names a class twice")
     if not all(0 <= share <= 1 for share in model.estimate.values()):
         raise ValueError("its estimate is out of range")
+    for name, value in vars(model).items():
+        usual = getattr(type(model), name, None)
+        if isinstance(usual, int | float) and not (
+            isinstance(value, int | float) and value * usual >= 0
+        ):
+            raise ValueError(f"its setting {name} is {value!r}, where the default is {usual}")
     if [portrait.shape[1:] for portrait in model.portraits()] != [(features.bands,)] * len(classes):
         raise ValueError("its arrays do not fit its classes and bands")
 
