@@ -4,24 +4,25 @@ It takes the same arguments as accuracy.py. Parts are switched off by patching t
 """
 
 from contextlib import ExitStack
+from functools import partial
 from itertools import cycle
 from unittest.mock import patch
 
 import accuracy
 import numpy as np
 
-import earmark
 from earmark.audio.features import MelSettings, spectrogram, unit_norm
 from earmark.audio.mixing import add_noise, excerpt
-from earmark.detector import resolving
+from earmark.detector.settings import Settings
+from earmark.detector.weak_labels import ASSUMPTIONS
 from earmark.nmf.engines.deconvolution import factorize
 
 LAGS, SPARSITY = 10, 2.0
 WITHOUT = {
     "nothing": {},
-    "the texture view": {"naming.EMPHASES": [(1, 1, 0, 1)], "resolving.EMPHASES": [(1, 1, 0, 1)]},
-    "noisy copies": {"naming._NOISY_COPIES": 0},
-    "incomplete lists": {"resolving.ASSUMPTIONS": resolving.ASSUMPTIONS[2:]},
+    "the texture view": {f"{at}.EMPHASES": [(1, 1, 0, 1)] for at in ("classifier", "weak_labels")},
+    "noisy copies": {"method.Settings": partial(Settings, noisy_copies=0)},
+    "incomplete lists": {"weak_labels.ASSUMPTIONS": [one for one in ASSUMPTIONS if one.complete]},
 }
 
 
@@ -42,18 +43,6 @@ class Ablations(accuracy.Fold):
             figures[f"3 of 5 listed, without {part}"] = self.accuracy(model)
             named = model.classify(noisy)["event_label"]
             figures[f"the same on clips at 5 dB, without {part}"] = 100 * np.mean(named == truth)
-        return figures
-
-    def test_decoding(self) -> dict[str, float]:
-        model = earmark.train(self.clip_folder(self.plan["train"]), seed=self.seed)
-        figures = {f"{name}, all parts": value for name, value in self.detection(model).items()}
-        variants = {
-            "durations": patch.object(model.fitted, "durations", 0 * model.fitted.durations),
-            "doubt": patch("earmark.detector.readout._QUIET_LOGIT", np.inf),
-        }
-        for part, patched in variants.items():
-            with patched:
-                figures |= {f"{k}, without {part}": v for k, v in self.detection(model).items()}
         return figures
 
     def test_open_points(self) -> dict[str, float]:

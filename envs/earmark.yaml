@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
+  - autograd>=1.7
   - av>=14.0
   - charset-normalizer>=3.3
   - click>=8.2

@@ -1,6 +1,7 @@
 import csv
 import io
 import signal
+from functools import partial
 from typing import NamedTuple
 
 import pytest
@@ -8,6 +9,7 @@ import sounds
 
 import earmark
 from earmark.cli import main
+from earmark.detector.settings import Settings
 
 
 class Run(NamedTuple):
@@ -36,9 +38,10 @@ def cli(capfd, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def short_rehearsal(monkeypatch):
+def short_training(monkeypatch):
     """The method earmark then trains in a second. It classifies as well, but detects poorly."""
-    monkeypatch.setattr("earmark.detector.readout.LESSONS", range(10, 11))
+    quick = partial(Settings, round_steps=(3, 3, 3), most_effort=1)
+    monkeypatch.setattr("earmark.detector.method.Settings", quick)
 
 
 @pytest.fixture(scope="session")

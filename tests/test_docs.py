@@ -60,7 +60,7 @@ def test_the_readme_from_install_to_events(tmp_path):
 
 
 def test_the_commands_for_ones_own_recordings(
-    cli, tmp_path, clip_folder, recording_folder, short_rehearsal
+    cli, tmp_path, clip_folder, recording_folder, short_training
 ):
     page = (ROOT / "docs/recordings.md").read_text()
     shutil.copytree(clip_folder, "clips")

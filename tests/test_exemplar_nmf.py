@@ -8,7 +8,7 @@ from sounds import CLASSES, RATE, scene, sound
 from earmark.audio.features import spectrogram
 from earmark.errors import InputError
 from earmark.examples import Example
-from earmark.framewise.method import BLOCK_FRAMES
+from earmark.framewise.blocks import BLOCK_FRAMES
 from earmark.labels.annotation import Annotation, Event
 from earmark.model import Options
 from earmark.nmf.exemplar_atoms import (

@@ -1,34 +1,39 @@
+import copy
 import dataclasses
+import functools
 import io
 import json
 import pickle
 import zipfile
 
-import format_1
+import kept_models
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import earmark
-from earmark import storage
+from earmark import layouts, storage
 from earmark.nmf.lrm_nmd import LrmNmd
+
+each_kept_file = pytest.mark.parametrize(
+    "file", kept_models.FILES, ids=lambda file: f"{file.parent.name}/{file.stem}"
+)
 
 
 def assert_same(one, other):
     assert one.training == other.training
     one, other = one.fitted, other.fitted
     assert type(one) is type(other)
-    for field in dataclasses.fields(one):
-        np.testing.assert_equal(getattr(one, field.name), getattr(other, field.name))
+    np.testing.assert_equal(dataclasses.asdict(one), dataclasses.asdict(other))
 
 
-@pytest.mark.parametrize("method", format_1.METHODS)
-def test_a_version_1_file_finds_what_it_found(method, tmp_path):
-    model = earmark.load(format_1.KEPT / f"{method}.earmark")
-    assert (model.method, model.classes) == (method, ["beep", "knock"])
-    seen = format_1.observe(model)
-    with np.load(format_1.KEPT / f"{method}.npz") as kept:
+@each_kept_file
+def test_a_kept_file_finds_what_it_found(file, tmp_path):
+    model = earmark.load(file)
+    assert (model.method, model.classes) == (file.stem, ["beep", "knock"])
+    seen = kept_models.observe(model)
+    with np.load(file.with_suffix(".npz")) as kept:
         assert set(seen) == set(kept)
         for name, values in kept.items():
             if name.endswith("labels"):
@@ -38,7 +43,7 @@ def test_a_version_1_file_finds_what_it_found(method, tmp_path):
                 within = 5e-4 if name.endswith("frame scores") else 1.5e-3
                 np.testing.assert_allclose(seen[name], values, 0, within, err_msg=name)
     model.save(tmp_path / "again")
-    assert_same(earmark.load(tmp_path / "again"), earmark.load(format_1.KEPT / f"{method}.earmark"))
+    assert_same(earmark.load(tmp_path / "again"), earmark.load(file))
 
 
 def test_the_file_is_arrays_and_json(model_file):
@@ -64,7 +69,7 @@ def edited(change):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (edited(lambda doc: doc.update(version=2)), "newer earmark"),
+        (edited(lambda doc: doc.update(version=3)), "newer earmark"),
         (edited(lambda doc: doc.update(version="1")), "damaged"),
         (edited(lambda doc: doc.update(format="other")), "not an earmark model"),
         (edited(lambda doc: doc.pop("fields")), "damaged"),
@@ -109,10 +114,18 @@ def test_a_file_that_was_written_wrong_is_refused(model_file, tmp_path, change, 
         earmark.load(tmp_path / "wrong")
 
 
-@pytest.mark.parametrize("method", format_1.METHODS)
-def test_a_field_of_any_shape_is_refused_or_works(tmp_path, method):
+def save_with(model, name, value, path):
+    """Save `model` with another value for the field that the file calls `name`."""
+    fitted = copy.deepcopy(model.fitted)
+    *owners, attribute = layouts.LAYOUTS[storage._layout_key(fitted)].fields[name].split(".")
+    setattr(functools.reduce(getattr, owners, fitted), attribute, value)
+    storage.save(fitted, model.training, path)
+
+
+@each_kept_file
+def test_a_field_of_any_shape_is_refused_or_works(tmp_path, file):
     take, refused = (np.random.default_rng(0).normal(0, 0.1, 40_000), 16_000), 0
-    model = earmark.load(format_1.KEPT / f"{method}.earmark")
+    model = earmark.load(file)
     for name, value in storage.own_fields(model.fitted).items():
         wrongs = [] if name == "encoder" else ["text", -1, None]
         if isinstance(value, np.ndarray):
@@ -124,8 +137,7 @@ def test_a_field_of_any_shape_is_refused_or_works(tmp_path, method):
                 np.concatenate([value] * 2),
             ]
         for wrong in wrongs:
-            fitted = dataclasses.replace(model.fitted, **{name: wrong})
-            storage.save(fitted, model.training, tmp_path / "wrong")
+            save_with(model, name, wrong, tmp_path / "wrong")
             try:
                 opened = earmark.load(tmp_path / "wrong")
             except earmark.InputError:
@@ -138,9 +150,8 @@ def test_a_field_of_any_shape_is_refused_or_works(tmp_path, method):
 
 @pytest.mark.parametrize("name", ["durations", "lasting", "name_coefficients", "weights"])
 def test_an_array_that_lacks_a_class_is_refused(tmp_path, name):
-    model = earmark.load(format_1.KEPT / "earmark.earmark")
-    setattr(model.fitted, name, getattr(model.fitted, name)[..., 1:])
-    model.save(tmp_path / "wrong")
+    model = earmark.load(kept_models.KEPT / "earmark.earmark")
+    save_with(model, name, storage.own_fields(model.fitted)[name][..., 1:], tmp_path / "wrong")
     with pytest.raises(earmark.InputError, match="wrong: the model file is damaged"):
         earmark.load(tmp_path / "wrong")
 

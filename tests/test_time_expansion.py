@@ -1,5 +1,7 @@
 """A recording that plays ten times slower is the same sound, in a time of its own."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import soundfile
@@ -47,11 +49,14 @@ def test_labels_are_in_the_files_own_time(tmp_path):
 
 def test_a_method_sees_true_times_and_frequencies(tmp_path, monkeypatch):
     slow = slowed(write(tmp_path / "a.wav", np.ones(RATE)), tmp_path / "slow.wav")
-    monkeypatch.setattr(LrmNmd, "fit", lambda recordings, options: recordings)
+    given = Mock()
+    given.return_value.recordings.return_value = []
+    monkeypatch.setattr(LrmNmd, "fit", given)
     known = Annotation(
         [Mark("a", 1, 2, low_freq=100, high_freq=300), Mark("b", extent="somewhere")]
     )
-    [seen] = fit([Recording(slow, known)], "lrm-nmd", Options()).fitted
+    fit([Recording(slow, known)], "lrm-nmd", Options())
+    [seen] = given.call_args.args[0]
     assert list(seen.annotation) == [
         Mark("a", 0.1, 0.2, low_freq=1000, high_freq=3000),
         Mark("b", extent="somewhere"),

@@ -68,7 +68,7 @@ def test_silence_and_a_single_sample_have_a_class_and_no_events(method, clip_fol
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("rate", [8000, 250_000])
-def test_one_example_a_class_at_any_rate(method, rate, tmp_path, short_rehearsal):
+def test_one_example_a_class_at_any_rate(method, rate, tmp_path, short_training):
     rng = np.random.default_rng(7)
     time = np.arange(rate // 5) / rate
 
@@ -89,7 +89,8 @@ def test_block_borders_and_a_bang_cost_no_event(method, clip_folder, monkeypatch
     samples, events = scene(CLASSES * 6, np.random.default_rng(8))
     whole = model.detect((samples, RATE))
     border = round((events[7][0] + 0.2) / model.features.hop)
-    monkeypatch.setattr(shared, "BLOCK_FRAMES", border)
+    monkeypatch.setattr("earmark.framewise.blocks.BLOCK_FRAMES", border)
+    monkeypatch.setattr("earmark.detector.streaming.BLOCK_FRAMES", border)
     in_blocks = model.detect((samples, RATE))
     assert_finds(in_blocks, events)
     assert in_blocks.event_label.tolist() == whole.event_label.tolist()
@@ -170,13 +171,16 @@ def test_data_past_a_limit_is_refused_unread(clip_folder, monkeypatch, limit, va
         earmark.train(clip_folder, "lrm-nmd")
 
 
-def test_short_events_lower_the_limit_on_hours(clip_folder, monkeypatch):
+def test_data_past_the_limit_on_frames_is_refused(clip_folder, monkeypatch):
     monkeypatch.setattr(examples, "MOST_FRAMES", 100)
-    with pytest.raises(earmark.InputError, match="with events as short as these"):
+    with pytest.raises(earmark.InputError, match="hours of audio"):
         earmark.train(clip_folder, "lrm-nmd")
+    monkeypatch.setattr("earmark.detector.intake.MOST_FRAMES", 100)
+    with pytest.raises(earmark.InputError, match="minutes of marked audio"):
+        earmark.train(clip_folder)
 
 
-def test_an_update_adds_a_class_without_the_old_audio(cli, tmp_path, short_rehearsal):
+def test_an_update_adds_a_class_without_the_old_audio(cli, tmp_path, short_training):
     sounds.write_clips(tmp_path / "old", classes=CLASSES[:2])
     sounds.write_clips(tmp_path / "new", classes=CLASSES[2:])
     assert cli("train", "old", "-o", "first").status == 0
@@ -225,13 +229,12 @@ def test_timed_and_weak_labels_of_one_recording_add_up(tmp_path):
     write(tmp_path / "take.wav", np.ones(3 * RATE))
     (tmp_path / "timed.csv").write_text("filename,onset,offset,event_label\ntake.wav,1,1.5,a")
     (tmp_path / "weak.csv").write_text("filename,event_labels\ntake.wav,a,b")
-    [(audio, annotation)] = read_all([tmp_path / "timed.csv", tmp_path / "weak.csv"])
+    [(_, annotation)] = read_all([tmp_path / "timed.csv", tmp_path / "weak.csv"])
     assert (annotation.events, annotation.weak_labels) == (((1, 1.5, "a"),), ("b",))
     # No example holds the whole recording without b.
-    whole, event = by_kind(Example(np.ones((300, 4)), annotation, audio), 0.01)
+    whole, event = by_kind(Example(np.ones((300, 4)), annotation), 0.01)
     assert (whole.annotation.weak_labels, len(whole.spectrogram)) == (("a", "b"), 300)
     assert (event.annotation.labels, len(event.spectrogram)) == (("a",), 50)
-    assert len(event.audio[0]) == RATE // 2
 
 
 @pytest.mark.parametrize("method", ["lrm-nmd", "exemplar-nmf"])
@@ -246,7 +249,7 @@ def test_point_labels_on_samples_in_memory(method):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_rejected_and_unsure_rows_are_not_learned(method, tmp_path, short_rehearsal):
+def test_rejected_and_unsure_rows_are_not_learned(method, tmp_path, short_training):
     samples, events = scene(["beep", "knock", "chirp"] * 2, np.random.default_rng(11))
     write(tmp_path / "take.wav", samples)
     write(tmp_path / "doubted.wav", samples[::-1])

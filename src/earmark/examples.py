@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from earmark.audio.features import MelSettings, spectrogram
-from earmark.audio.reading import Audio, duration, measure, trimmed
+from earmark.audio.reading import duration, measure, trimmed
 from earmark.errors import InputError, within_limit
 from earmark.labels.annotation import Annotation, Recording
 from earmark.progress import progress
@@ -16,6 +16,7 @@ from earmark.threads import map_or_refuse
 MOST_FRAMES = 3_600_000
 MUCH_FASTER = 1.5  # as a ratio of two sample rates
 
+Item = TypeVar("Item")
 Kept = TypeVar("Kept")
 
 
@@ -24,21 +25,23 @@ class Example(NamedTuple):
 
     spectrogram: np.ndarray
     annotation: Annotation
-    audio: Audio | None = None  # for an encoder
 
 
 def lowest_rate(recordings: Sequence[Recording]) -> int:
     return min(measure(audio)[1] for audio, _ in recordings)
 
 
-def check_features(recordings: Sequence[Recording], features: MelSettings) -> None:
-    """Refuse recordings that cannot fill the bands of `features`, or give too many frames."""
+def check_frames(recordings: Sequence[Recording], features: MelSettings) -> None:
+    """Refuse `recordings` that give too many frames under these `features`."""
     hours = sum(duration(audio) for audio, _ in recordings) / 3600
-    most = round(MOST_FRAMES * features.hop / 3600, 2)
-    within_limit("hours of audio with events as short as these", hours, most)
+    within_limit("hours of audio", hours, round(MOST_FRAMES * features.hop / 3600, 2))
+
+
+def check_rates(recordings: Sequence[Recording], features: MelSettings) -> None:
+    """Refuse `recordings` far too slow for the bands of `features`, or say that they set them."""
     rates = [measure(audio)[1] for audio, _ in recordings]
     slowest = recordings[rates.index(min(rates))].name
-    if features.bands_at(min(rates)) < features.bands:
+    if features.bands_at(round(MUCH_FASTER * min(rates))) < features.bands:
         raise InputError(
             f"{slowest}: audio at {min(rates)} Hz cannot update a model that hears up to "
             f"{features.high:g} Hz; train afresh on all the audio"
@@ -58,10 +61,10 @@ def read_example(recording: Recording, features: MelSettings) -> Example:
     frames = spectrogram(audio, features)
     if annotation.labels and not frames.any():
         raise InputError(f"{recording.name}: is silent, but has the label {annotation.labels[0]!r}")
-    return Example(frames, annotation, audio)
+    return Example(frames, annotation)
 
 
-def read_each(recordings: Sequence[Recording], read: Callable[[Recording], Kept]) -> list[Kept]:
+def read_each(recordings: Sequence[Item], read: Callable[[Item], Kept]) -> list[Kept]:
     """Read on all cores, with a progress bar. All recordings that fail are named together.
 
     Args:
@@ -70,7 +73,7 @@ def read_each(recordings: Sequence[Recording], read: Callable[[Recording], Kept]
     """
     with progress("Reading", len(recordings)) as advance:
 
-        def read_and_count(recording: Recording) -> Kept:
+        def read_and_count(recording: Item) -> Kept:
             kept = read(recording)
             advance(1)
             return kept

@@ -3,14 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from earmark.audio.features import MelSettings
 from earmark.audio.reading import Audio
 from earmark.examples import Example
-from earmark.labels.annotation import Detection, Extent, Recording
+from earmark.labels.annotation import Annotation, Detection, Extent, Recording
 from earmark.progress import Advance, unwatched
 
 
@@ -24,6 +24,30 @@ class Options:
     estimate: bool = True  # if false, `Method.estimate` may stay empty
 
 
+class Share(NamedTuple):
+    """From 0 to 1, with the range in which it probably lies."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Performance(NamedTuple):
+    """Of `detect` for one class, on held-out audio. The `note` says why a share is not known."""
+
+    precision: Share | None
+    recall: Share | None
+    note: str
+
+
+class Remembered(NamedTuple):
+    """A recording that a model was trained on."""
+
+    annotation: Annotation
+    seconds: float
+    rate: int  # 0 if it is not known
+
+
 @dataclass(kw_only=True, eq=False)
 class Method(ABC):
     """A fitted method. Training checks its options against the abilities that it declares."""
@@ -32,6 +56,7 @@ class Method(ABC):
     extents: ClassVar[tuple[Extent, ...]] = ("clip", "somewhere", "event")  # that it learns from
     can_update: ClassVar[bool] = False
     takes_encoder: ClassVar[bool] = False
+    takes_slow_background: ClassVar[bool] = False  # audio without labels, at a far lower rate
     default_features: ClassVar[MelSettings] = MelSettings()
 
     classes: list[str]
@@ -39,6 +64,7 @@ class Method(ABC):
     encoder: str | None = None
     # Per class, the cross-validated share found, from 0 to 1.
     estimate: dict[str, float] = field(default_factory=dict)
+    performance: dict[str, Performance] = field(default_factory=dict)
 
     @classmethod
     @abstractmethod
@@ -69,6 +95,10 @@ class Method(ABC):
     @abstractmethod
     def portraits(self) -> list[np.ndarray]:
         """For each class, a frames × bands spectrogram of what it looks like."""
+
+    def recordings(self) -> list[Remembered]:
+        """All that a method that can update has learned from, each once. Others keep none."""
+        return []
 
     # The classification study adds spectrograms to each other, so it has no audio to give.
 

@@ -1,9 +1,4 @@
-"""The model file: a ZIP archive of `model.json` and one `.npy` for each array. No pickle.
-
-`LAYOUTS` fixes the names in the file, so the code is free to change its own. A field that a later
-release adds needs a default, so that older files still open. A change of meaning needs a layout
-with a new version; the old one then names a class that keeps the old meaning.
-"""
+"""The model file: a ZIP archive of `model.json` and one `.npy` for each array. No pickle."""
 
 import json
 import math
@@ -12,56 +7,19 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
+from operator import attrgetter
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
 from earmark.audio.features import MelSettings
 from earmark.errors import InputError
 from earmark.files import atomic
+from earmark.layouts import FEATURES, LAYOUTS, SHARED, Layout
 from earmark.model import Method
-
-
-class Layout(NamedTuple):
-    home: str  # the class, as module:name
-    fields: dict[str, str]  # from the name in the file to the attribute: an array, or JSON data
-    # Arrays' axes by name. NumPy stretches an axis of length one, so a trial can miss a wrong one.
-    shapes: tuple[tuple[str, str], ...] = ()
-
-
-def _alike(names: str) -> dict[str, str]:
-    """Fields whose attributes have the names that the file uses."""
-    return {name: name for name in names.split()}
-
-
-# By method and format version.
-LAYOUTS = {
-    ("earmark", 1): Layout(
-        "earmark.detector.method:Earmark",
-        _alike(
-            "encoder longest name_scale name_references name_coefficients weights durations "
-            "lasting memory_index memory_levels memory_labels memory_embedded"
-        ),
-        (
-            ("durations", "classes"),
-            ("lasting", "classes"),
-            ("name_references", "examples features"),
-            ("name_coefficients", "examples classes"),
-        ),
-    ),
-    ("lrm-nmd", 1): Layout("earmark.nmf.lrm_nmd:LrmNmd", _alike("atoms background")),
-    ("exemplar-nmf", 1): Layout(
-        "earmark.nmf.exemplar_nmf:ExemplarNmf",
-        _alike(
-            "frames lengths rows step weights sparsity background_sparsity offset stay "
-            "to_background smooth window_step convolutive published"
-        ),
-    ),
-}
-_SHARED = _alike("classes estimate")
-_FEATURES = _alike("bands low high window hop preemphasis")
 
 FORMAT = "earmark model"
 VERSION = max(version for _, version in LAYOUTS)
@@ -91,8 +49,8 @@ def save(model: Method, training: dict[str, Any], path: Path) -> None:
         path: The file.
     """
     name, version = _layout_key(model)
-    fields = _values(model, _SHARED) | own_fields(model)
-    fields |= {"features": _values(model.features, _FEATURES), "training": training}
+    fields = _values(model, SHARED) | own_fields(model)
+    fields |= {"features": _values(model.features, FEATURES[version]), "training": training}
     arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
     if sum(array.nbytes for array in arrays.values()) > MOST_BYTES - _MOST_JSON_BYTES:
         raise InputError(f"{path}: a model may have {MOST_BYTES // 10**9} GB; train on less")
@@ -103,7 +61,7 @@ def save(model: Method, training: dict[str, Any], path: Path) -> None:
         "fields": {name: value for name, value in fields.items() if name not in arrays},
         "arrays": {name: _fingerprint(array) for name, array in arrays.items()},
     }
-    document = json.loads(json.dumps(document, default=lambda number: number.item()))
+    document = json.loads(json.dumps(document, default=_plain))
     document["checksum"] = _checksum(document)
     # A bare ZipInfo has a fixed date, so equal models make equal files.
     with atomic(path) as draft, zipfile.ZipFile(draft, "w") as archive:
@@ -140,14 +98,17 @@ def load(
             features, training = fields.pop("features"), fields.pop("training")
             for name, fingerprint in document["arrays"].items():
                 fields[name] = _array(archive, name, fingerprint)
-        if not layout or fields.keys() - (names := _SHARED | layout.fields).keys():
+        if not layout or fields.keys() - (names := SHARED | layout.fields).keys():
             raise InputError(
                 f"needs a newer earmark for its method {document['method']!r}; upgrade it"
             )
-        model = resolve_name(layout.home)(
-            features=MelSettings(**{_FEATURES[name]: value for name, value in features.items()}),
-            **{names[name]: value for name, value in fields.items()},
-        )
+        values = {names[name]: value for name, value in fields.items()}
+        for attribute, maker in layout.parts:
+            inner = [key for key in values if key.rpartition(".")[0] == attribute]
+            parts = {key.rpartition(".")[2]: values.pop(key) for key in inner}
+            values[attribute] = resolve_name(maker)(**values.get(attribute, parts))
+        features = {FEATURES[document["version"]][name]: value for name, value in features.items()}
+        model = resolve_name(layout.home)(features=MelSettings(**features), **values)
         _check(model)
         _check_shapes(model, layout)
         _check_summary(training)
@@ -161,7 +122,12 @@ def _layout_key(model: Method) -> tuple[str, int]:
 
 
 def _values(owner: object, names: dict[str, str]) -> dict[str, Any]:
-    return {stored: getattr(owner, attribute) for stored, attribute in names.items()}
+    return {stored: attrgetter(attribute)(owner) for stored, attribute in names.items()}
+
+
+def _plain(value: Any) -> Any:
+    """A NumPy number or a dataclass, as JSON can hold it."""
+    return value.item() if isinstance(value, np.generic) else asdict(value)
 
 
 @contextmanager
@@ -241,7 +207,7 @@ def _check(model: Method) -> None:
 def _check_shapes(model: Method, layout: Layout) -> None:
     lengths = {"classes": len(model.classes), "bands": model.features.bands}
     for name, axes in layout.shapes:
-        shape = np.shape(getattr(model, layout.fields[name]))
+        shape = np.shape(attrgetter(layout.fields[name])(model))
         if shape != tuple(map(lengths.setdefault, axes.split(), shape)):
             raise ValueError(f"the array {name} has the shape {shape}, not that of its {axes}")
 

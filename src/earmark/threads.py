@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from itertools import chain, islice
 from typing import TypeVar, cast
@@ -38,6 +39,11 @@ def _pool(workers: int, process: int) -> ThreadPoolExecutor:
 _libraries = cache(ThreadpoolController)
 
 
+def one_blas_thread() -> AbstractContextManager[object]:
+    """A context in which matrix products use one thread each."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on threads: in order, with few items in flight, and serial when nested."""
     workers = 1 if threading.current_thread().name.startswith(_WORKER) else thread_count()
@@ -47,7 +53,7 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> I
         yield from map(function, chain(first, items))
         return
     pending: deque[Future[Result]] = deque()
-    with _libraries().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         try:
             for item in chain(first, items):
                 pending.append(_pool(workers, os.getpid()).submit(function, item))

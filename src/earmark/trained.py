@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from earmark import applying, storage
 from earmark.audio.features import MelSettings
 from earmark.labels.protecting import protect
-from earmark.model import Method
+from earmark.model import Method, Performance
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,6 +34,11 @@ class Model:
     def estimate(self) -> dict[str, float]:
         """Per class, the cross-validated share found, from 0 to 1."""
         return self.fitted.estimate
+
+    @property
+    def performance(self) -> dict[str, Performance]:
+        """Per class, the held-out precision and recall of `detect`, or why they are not known."""
+        return self.fitted.performance
 
     def save(self, path: str | Path) -> None:
         """Write the model to the one file `path`, which `earmark.load` opens."""

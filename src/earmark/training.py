@@ -12,10 +12,10 @@ from earmark.applying import find_sources
 from earmark.audio.reading import duration, expansion, measure
 from earmark.errors import InputError, within_limit
 from earmark.examples import MUCH_FASTER
-from earmark.labels.annotation import Annotation, Recording, mention_lookalikes
+from earmark.labels.annotation import Annotation, Recording, class_names, mention_lookalikes
 from earmark.labels.data import read_all
 from earmark.labels.protecting import protect
-from earmark.model import Method, Options
+from earmark.model import Method, Options, Remembered
 from earmark.registry import DEFAULT_METHOD, METHODS, method_class
 from earmark.threads import map_or_refuse
 from earmark.trained import Model, load
@@ -68,7 +68,7 @@ def train(
     if encoder and Path(encoder).is_dir():
         encoder = str(Path(encoder).resolve())  # the model must find it from any folder
     model = fit(recordings, method, Options(seed=seed, encoder=encoder, complete=complete), old)
-    model.training["data"] += map(str, paths)
+    model.training["data"] = list(dict.fromkeys([*model.training["data"], *map(str, paths)]))
     if output:
         model.save(Path(output))
     return model
@@ -88,25 +88,30 @@ def fit(
     if update:
         options = _for_update(update.fitted, method, options)
     kind = _able_method(update.method if update else method, recordings, options)
-    before = update.training if update else {}
-    counts = _examples_per_class(recordings) + Counter(before.get("examples"))
-    within_limit("classes", len(counts), MOST_CLASSES)
+    names = {
+        *class_names(one.annotation for one in recordings),
+        *(update.classes if update else ()),
+    }
+    within_limit("classes", len(names), MOST_CLASSES)
     within_limit("recordings", len(recordings), MOST_RECORDINGS)
-    recordings, rates = _without_slow_background(recordings)
+    rates = map_or_refuse(lambda recording: measure(recording.audio)[1], recordings)
+    if not kind.takes_slow_background:
+        recordings = _without_slow_background(recordings, rates)
     recordings = list(map(_in_true_time, recordings))
-    seconds = sum(duration(audio) for audio, _ in recordings)
-    within_limit("hours of audio", seconds / 3600, MOST_HOURS)
-    mention_lookalikes(counts)
-    kinds = Counter(annotation.kind for _, annotation in recordings)
+    given = [Remembered(known, duration(audio), measure(audio)[1]) for audio, known in recordings]
+    within_limit("hours of audio", sum(one.seconds for one in given) / 3600, MOST_HOURS)
+    mention_lookalikes(names)
+    fitted = kind.fit(recordings, options)
+    learned, before = fitted.recordings() or given, update.training if update else {}
     summary = {
         "data": list(before.get("data", [])),
-        "recordings": dict(kinds + Counter(before.get("recordings"))),
-        "seconds": round(seconds + before.get("seconds", 0), 2),
-        "rates": sorted({*rates, *before.get("rates", [])}),
-        "examples": dict(sorted(counts.items())),
+        "recordings": dict(Counter(one.annotation.kind for one in learned)),
+        "seconds": round(sum(one.seconds for one in learned), 2),
+        "rates": sorted({*(one.rate for one in given), *before.get("rates", [])}),
+        "examples": dict(sorted(_examples_per_class(one.annotation for one in learned).items())),
         "seed": options.seed,
     }
-    return Model(kind.fit(recordings, options), summary)
+    return Model(fitted, summary)
 
 
 def _as_paths(data: Any) -> list[Path]:
@@ -156,16 +161,15 @@ def _able_method(name: str, recordings: Sequence[Recording], options: Options) -
     return kind
 
 
-def _without_slow_background(recordings: Sequence[Recording]) -> tuple[list[Recording], set[int]]:
+def _without_slow_background(recordings: Sequence[Recording], rates: list[int]) -> list[Recording]:
     """Background at a low rate must not cost the model the bands in which its classes lie."""
-    rates = map_or_refuse(lambda recording: measure(recording.audio)[1], recordings)
     pairs = list(zip(recordings, rates, strict=True))
     least = min((rate for one, rate in pairs if one.annotation.labels), default=0) / MUCH_FASTER
     for name in (one.name for one, rate in pairs if rate < least):
         logging.getLogger("earmark").warning(
             "%s is left out: it has no labels, and a lower rate than those that do.", name
         )
-    return [one for one, rate in pairs if rate >= least], {rate for rate in rates if rate >= least}
+    return [one for one, rate in pairs if rate >= least]
 
 
 def _in_true_time(recording: Recording) -> Recording:
@@ -185,9 +189,9 @@ def _in_true_time(recording: Recording) -> Recording:
     return Recording(audio, Annotation(marks))
 
 
-def _examples_per_class(recordings: Sequence[Recording]) -> Counter[str]:
+def _examples_per_class(annotations: Iterable[Annotation]) -> Counter[str]:
     """Each timed event counts, and each class that a recording holds without times."""
     counts: Counter[str] = Counter()
-    for _, annotation in recordings:
+    for annotation in annotations:
         counts += Counter(event.label for event in annotation.events) | Counter(annotation.labels)
     return counts

@@ -9,7 +9,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import chain
 
 import numpy as np
 import scipy.fft
@@ -34,6 +33,7 @@ class MelSettings:
     window: float = 0.025
     hop: float = 0.010
     preemphasis: float = 0.0
+    corner: float = 700.0  # the mel scale is linear below this, and logarithmic above
 
     def for_rate(self, rate: int) -> "MelSettings":
         """These settings with the band range that audio at `rate` can fill."""
@@ -43,7 +43,10 @@ class MelSettings:
 
     def edges(self) -> np.ndarray:
         """Band b rises from edge b, peaks at edge b + 1 and ends at edge b + 2."""
-        return np.geomspace(self.low + 700, self.high + 700, self.bands + 2) - 700
+        return (
+            np.geomspace(self.low + self.corner, self.high + self.corner, self.bands + 2)
+            - self.corner
+        )
 
     def bands_at(self, rate: int) -> int:
         """How many of the bands, from the lowest, audio at `rate` holds."""
@@ -51,7 +54,9 @@ class MelSettings:
 
 
 @lru_cache(maxsize=32)
-def _analysis(settings: MelSettings, rate: int) -> tuple[np.ndarray, int, np.ndarray]:
+def _analysis(
+    settings: MelSettings, rate: int, all_bands: bool = False
+) -> tuple[np.ndarray, int, np.ndarray]:
     """The window, the FFT size and the bins × bands filters.
 
     The filters equal librosa's HTK ones up to scale; importing those takes over a second.
@@ -59,47 +64,78 @@ def _analysis(settings: MelSettings, rate: int) -> tuple[np.ndarray, int, np.nda
     bands = settings.bands_at(rate)
     if bands == 0:
         raise InputError(f"audio at {rate} Hz holds nothing above {settings.low:g} Hz")
+    bands = settings.bands if all_bands else bands
     edges = settings.edges()[: bands + 2]
     window = np.hamming(max(2, round(settings.window * rate)))
     # Two bins or more under the narrowest band, so that none is empty.
     size = max(len(window), math.ceil(2 * rate / (edges[2] - edges[0])))
     size = scipy.fft.next_fast_len(size, real=True)
-    hertz = scipy.fft.rfftfreq(size, 1 / rate)
-    hertz = hertz[hertz <= edges[-1]]
+    hertz = np.arange(edges[-1] * size // rate + 1) * (rate / size)
     filters = np.stack([np.interp(hertz, edges[b : b + 3], [0, 1, 0]) for b in range(bands)], 1)
-    filters /= filters.sum(axis=0)
+    # Bins past half the rate count as empty, as they would be in the same audio upsampled.
+    filters, hertz = (filters / filters.sum(axis=0))[: size // 2 + 1], hertz[: size // 2 + 1]
     # Pre-emphasis as the response that the filter has at 44.1 kHz, whatever the rate.
     phase = np.pi * np.minimum(2 * hertz / _PREEMPHASIS_RATE, 1)
     filters *= np.abs(1 - settings.preemphasis * np.exp(-1j * phase))[:, None]
     return (window / window.sum()).astype(np.float32), size, filters.astype(np.float32)
 
 
-def spectrogram_blocks(audio: Audio, settings: MelSettings) -> Iterator[np.ndarray]:
-    """Consecutive pieces of the spectrogram, in constant memory."""
-    rate = measure(audio)[1]
-    window, size, filters = _analysis(settings, rate)
-    width, hop = len(window), settings.hop * rate
-    held, held_from, samples, done = None, -width, 0, 0
-    for block in chain(sample_blocks(audio), [None]):
-        if block is not None:
-            samples += len(block)
-            ready = max(done, math.floor((samples - width) / hop))
-            if held is None:
-                held = np.zeros((block.shape[1], width), np.float32)
-            held = np.concatenate([held, block.T], axis=1)
-        elif held is not None:
-            ready = max(1, round(samples / hop))
-            held = np.pad(held, ((0, 0), (0, width + math.ceil(hop))))
-        else:
-            return
-        starts = np.rint((np.arange(done, ready + 1) + 0.5) * hop - width / 2).astype(int)
-        if ready > done:
-            frames = sliding_window_view(held, width, axis=1)[:, starts[:-1] - held_from]
-            frames *= window
-            magnitudes = np.abs(scipy.fft.rfft(frames, size)[..., : len(filters)])
-            yield (magnitudes @ filters).mean(axis=0)
-        spent = min(starts[-1] - held_from, held.shape[1])
-        held, held_from, done = held[:, spent:], held_from + spent, ready
+class Analyser:
+    """The spectrogram of samples that arrive in blocks.
+
+    Args:
+        settings: The frames and the bands.
+        rate: Of the samples, in Hz.
+        all_bands: Whether to keep the bands that the rate fills in part, or not at all.
+    """
+
+    def __init__(self, settings: MelSettings, rate: int, all_bands: bool = False) -> None:
+        self._window, self._size, self._filters = _analysis(settings, rate, all_bands)
+        self._settings, self._rate, self._hop = settings, rate, settings.hop * rate
+        self._held = np.zeros((1, len(self._window)), np.float32)  # channels × samples
+        self._held_from, self._samples, self._done = -len(self._window), 0, 0
+
+    def push(self, block: np.ndarray) -> np.ndarray:
+        """The frames that this `block` of samples × channels completes."""
+        self._samples += len(block)
+        held = np.broadcast_to(self._held, (block.shape[1], self._held.shape[1]))
+        self._held = np.concatenate([held, block.T], axis=1)
+        return self._frames(math.floor((self._samples - len(self._window)) / self._hop))
+
+    def flush(self) -> np.ndarray:
+        """The last frames, which reach past the end of the audio."""
+        self._held = np.pad(self._held, ((0, 0), (0, len(self._window) + math.ceil(self._hop))))
+        return self._frames(frame_count(self._samples, self._rate, self._settings))
+
+    def _frames(self, ready: int) -> np.ndarray:
+        if ready <= self._done:
+            return np.zeros((0, self._filters.shape[1]), np.float32)
+        width, numbers = len(self._window), np.arange(self._done, ready + 1)
+        starts = np.rint((numbers + 0.5) * self._hop - width / 2).astype(int) - self._held_from
+        frames = sliding_window_view(self._held, width, axis=1)[:, starts[:-1]]
+        frames *= self._window
+        magnitudes = np.abs(scipy.fft.rfft(frames, self._size)[..., : len(self._filters)])
+        spent = min(starts[-1], self._held.shape[1])
+        self._held, self._held_from, self._done = (
+            self._held[:, spent:],
+            self._held_from + spent,
+            ready,
+        )
+        return (magnitudes @ self._filters).mean(axis=0)
+
+
+def frame_count(samples: int, rate: int, settings: MelSettings) -> int:
+    """In so many `samples` at this `rate`, under these `settings`. Any sound has a frame."""
+    return max(min(samples, 1), round(samples / (settings.hop * rate)))
+
+
+def spectrogram_blocks(
+    audio: Audio, settings: MelSettings, all_bands: bool = False
+) -> Iterator[np.ndarray]:
+    """Consecutive pieces of the spectrogram of `audio`, in constant memory. See `Analyser`."""
+    analyser = Analyser(settings, measure(audio)[1], all_bands)
+    yield from filter(len, map(analyser.push, sample_blocks(audio)))
+    yield from filter(len, [analyser.flush()])
 
 
 def spectrogram(audio: Audio, settings: MelSettings) -> np.ndarray:

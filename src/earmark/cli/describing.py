@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from earmark.model import Share
 from earmark.storage import own_fields
 from earmark.trained import Model
 
@@ -11,15 +12,37 @@ _KINDS |= {"background": "with none of the classes", "unlabelled": "unlabelled"}
 
 
 def class_table(model: Model) -> str:
+    """A row for each class of the `model`, with what is known about how well it is found."""
     counts = model.training.get("examples", {})
-    width = max(map(len, ["class", *model.classes]))
-    lines = [f"{'class':{width}}  examples  found (cross-validated)"]
-    for name in model.classes:
-        share = f"{model.estimate[name]:.0%}" if name in model.estimate else "no estimate"
-        lines.append(f"{name:{width}}  {counts.get(name, '?'):>8}  {share:>4}")
-    if few := [name for name in model.classes if counts.get(name, FEW_EXAMPLES) < FEW_EXAMPLES]:
-        lines += ["", f"Too few examples (under {FEW_EXAMPLES}) to rely on: {', '.join(few)}"]
-    return "\n".join(lines)
+    columns = {
+        "class": model.classes,
+        "examples": [counts.get(name, "?") for name in model.classes],
+    }
+    found = [
+        f"{model.estimate[name]:.0%}" if name in model.estimate else "" for name in model.classes
+    ]
+    notes: dict[str, list[str]] = {}
+    if model.performance:
+        own = [model.performance[name] for name in model.classes]
+        columns["precision"] = [_with_range(one.precision) for one in own]
+        columns["recall"] = [_with_range(one.recall) for one in own]
+        named = ["" if one.recall else share for one, share in zip(own, found, strict=True)]
+        columns |= {"clips classified rightly": named} if any(named) else {}
+        for name, one in zip(model.classes, own, strict=True):
+            notes.setdefault(one.note, []).append(name)
+    else:
+        columns["found (cross-validated)"] = [share or "no estimate" for share in found]
+    cells = [[title, *map(str, column)] for title, column in columns.items()]
+    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in cells]
+    lines = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
+    few = [name for name in model.classes if counts.get(name, FEW_EXAMPLES) < FEW_EXAMPLES]
+    notes[f"Too few examples (under {FEW_EXAMPLES}) to rely on"] = few
+    remarks = [f"{note}: {', '.join(names)}" for note, names in notes.items() if note and names]
+    return "\n".join([*lines, *[""] * bool(remarks), *remarks])
+
+
+def _with_range(share: Share | None) -> str:
+    return f"{share.value:.0%} ({100 * share.low:.0f}-{share.high:.0%})" if share else "not known"
 
 
 def describe(model: Model) -> str:
@@ -37,11 +60,11 @@ def describe(model: Model) -> str:
         f"{features.bands} mel bands from {features.low:g} to {features.high:g} Hz, "
         f"windows of {features.window * 1000:g} ms every {features.hop * 1000:g} ms"
     )
-    numbers = 0
+    stored = own_fields(model.fitted).values()
+    numbers = sum(value.size for value in stored if isinstance(value, np.ndarray))
     for name, value in own_fields(model.fitted).items():
-        if isinstance(value, np.ndarray):
-            numbers += value.size
-        elif value is not None:
+        # A setting is a field of the method itself; those of its parts mean nothing to a user.
+        if isinstance(value, str | int | float) and hasattr(model.fitted, name):
             facts[name.replace("_", " ")] = str(value)
     facts["size"] = f"{numbers:,} numbers"
     width = max(map(len, facts))

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from earmark.audio.reading import Audio, measure, sample_blocks
-from earmark.detector import cutting
-from earmark.detector.tracks import EMBEDDING_FRAMES, embedding_rows
+from earmark.detector.memory import EMBEDDING_FRAMES, embedding_rows
+from earmark.detector.segmentation import Segmenter
 from earmark.errors import InputError
 from earmark.threads import thread_count
 
@@ -19,16 +19,12 @@ _SHORTEST_SECONDS = 1.0
 _one_at_a_time = threading.Lock()  # PyTorch brings its own threads
 
 
-def embed(name: str | None, audio: Audio | None, frames: np.ndarray, hop: float) -> np.ndarray:
-    """A row for every `EMBEDDING_FRAMES` of `frames`, the spectrogram of `audio`.
+def embed(name: str, audio: Audio, frames: np.ndarray, hop: float) -> np.ndarray:
+    """The encoder `name`'s output for `audio`: a row for every few of its `frames`, `hop` apart.
 
     An encoder mixes all that it hears at once, so each candidate event is passed on its own.
     """
-    if name is None:
-        return np.zeros((embedding_rows(len(frames)), 0), np.float16)
-    if audio is None:
-        raise InputError("an encoder needs the audio itself, not only its spectrogram")
-    events = cutting.Outline(frames).candidates()
+    events = Segmenter(frames).segments()
     edges = sorted({0, len(frames), *(edge for span in events for edge in span)})
     edges = sorted({*(edge // EMBEDDING_FRAMES for edge in edges), embedding_rows(len(frames))})
     longest = math.ceil(_LONGEST_SECONDS / hop / EMBEDDING_FRAMES)

@@ -1,157 +1,155 @@
-"""The default method: cut, share, name and rehearse.
+"""The default method, from recordings to a model, and from audio to events.
 
-1. Weakly labelled recordings are cut into candidate events, and each recording's labels are
-   shared out among them. From here on, all labels are timed events.
-2. A kernel regression on those events names a sound that is known to be there: `classify`.
-3. A small network rehearses on scenes made from them, and finds them in noise: `detect`.
+Training: `resolution` chooses the frames, and `intake` reads the audio into a `memory`. If there
+are `weak_labels`, they become guessed events. The `classifier` learns the events for `classify`,
+and `self_training` makes the detector. Detection is in `streaming`.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self, cast
 
 import numpy as np
 
 from earmark.audio.features import MelSettings
-from earmark.audio.reading import Audio
-from earmark.detector import cutting, readout, timescale, tracks
-from earmark.detector.description import describe
-from earmark.detector.encoder import embed
-from earmark.detector.naming import Namer, learn_names, pitch_freedom
-from earmark.detector.resolving import resolve
-from earmark.detector.tracks import Track
-from earmark.examples import Example
-from earmark.framewise.method import FrameMethod
-from earmark.labels.annotation import Recording, class_names
-from earmark.model import Options
-from earmark.progress import Advance, unwatched
-
-_PENALTY_PER_FRAME = 0.33  # of a class's usual duration, for switching it on or off
+from earmark.audio.reading import Audio, measure, sample_blocks
+from earmark.detector import streaming
+from earmark.detector.classifier import Classifier
+from earmark.detector.classifying import Classifying, refitting
+from earmark.detector.detector import Detector
+from earmark.detector.event_features import describe
+from earmark.detector.front_end import BANDS
+from earmark.detector.intake import read_takes, whole_take
+from earmark.detector.memory import Memory, Take
+from earmark.detector.resolution import check_update, choose_features
+from earmark.detector.self_training import train_detector
+from earmark.detector.settings import Settings
+from earmark.detector.streaming import Stream
+from earmark.detector.training_set import TrainingSet
+from earmark.detector.verifier import Verifier, known_references, middle
+from earmark.detector.weak_labels import guess_events
+from earmark.errors import InputError
+from earmark.examples import Example, check_rates
+from earmark.labels.annotation import Detection, Recording, class_names
+from earmark.model import Options, Performance, Remembered
+from earmark.progress import Advance, progress, unwatched
+from earmark.threads import one_blas_thread, thread_count
 
 
 @dataclass(kw_only=True, eq=False)
-class Earmark(FrameMethod):
-    name = "earmark"
-    can_update = takes_encoder = True
-    default_features = MelSettings(bands=48, low=50.0)
-
-    longest: int  # frames that are named at once
-    name_scale: np.ndarray
-    name_references: np.ndarray
-    name_coefficients: np.ndarray
-    weights: np.ndarray  # the network's; none in a model that only classifies
-    durations: np.ndarray  # each class's usual one, in frames
-    lasting: np.ndarray  # which classes can go on and on
-    # The training spectrograms and their labels, for `update`.
-    memory_index: np.ndarray
-    memory_levels: np.ndarray
-    memory_labels: np.ndarray
-    memory_embedded: np.ndarray
-    _namers: dict[int, Namer] = field(default_factory=dict, init=False, repr=False)
+class Earmark(Classifying):
+    memory: Memory
+    examples: np.ndarray  # the events that the classifier learned, guessed ones too
+    ranges: np.ndarray  # for each class, the span of the bands in which it was marked
+    detector: Detector | None  # none in a model that only classifies
+    _detectors: dict[int, Detector] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def choose_features(cls, recordings: Sequence[Recording]) -> MelSettings:
-        return timescale.fitted(super().choose_features(recordings), recordings)
+    def fit(
+        cls, recordings: Sequence[Recording], options: Options, settings: Settings | None = None
+    ) -> Self:
+        settings, old = settings or Settings(), cast("Classifying | None", options.previous)
+        if old:
+            check_update(recordings, old.features)
+        features = old.features if old else choose_features(recordings, settings)
+        if labelled := [one for one in recordings if one.annotation.labels]:
+            check_rates(labelled, features)
+        earlier = old.remembered()[0].takes if old else []
+        takes = read_takes(recordings, earlier, features, options, settings)
+        return cls._from_takes(takes, features, options, settings)
 
     @classmethod
     def fit_spectrograms(
         cls, examples: Sequence[Example], features: MelSettings, options: Options
     ) -> Self:
-        seed, encoder, old = options.seed, options.encoder, cast("Earmark | None", options.previous)
-        old_tracks, old_classes = (old._memory, old.classes) if old else ([], [])
-        names = sorted({*old_classes, *class_names(example.annotation for example in examples)})
-        new = [
-            tracks.as_track(
-                frames, known, names, features.hop, embed(encoder, audio, frames, features.hop)
-            )
-            for frames, known, audio in examples
-            if len(frames)
-        ]
-        timed, classes = tracks.merged(old_tracks, list(map(names.index, old_classes)), new, names)
-        cut, found = cutting.USUAL_CUT, dict[int, float]()
-        if any(track.listed for track in timed):
-            timed, cut, found = resolve(timed, len(classes), seed)
-        rng = np.random.default_rng(seed)
-        timed = tracks.condensed(timed, rng)
-        namer, named = learn_names(timed, len(classes), cut.longest, features, rng)
-        durations, lasting = readout.habits(timed, len(classes))
-        index, levels, labels, embedded = tracks.pack(timed)
-        fitted = cls(
+        takes = [whole_take(example, number) for number, example in enumerate(examples)]
+        return cls._from_takes(takes, features, options, Settings())
+
+    @classmethod
+    def _from_takes(
+        cls, takes: Sequence[Take], features: MelSettings, options: Options, settings: Settings
+    ) -> Self:
+        if not (classes := class_names(take.annotation for take in takes)):
+            raise InputError("no recording with a label is left to learn from")
+        data, seed = TrainingSet(Memory.of(takes), classes, features), options.seed
+        detector, performance = None, dict[str, Performance]()
+        # Sums come out alike on any number of threads only if BLAS does not split them.
+        with one_blas_thread():
+            with progress("Learning the classes"):
+                guesses = guess_events(data, settings, seed)
+                examples = np.vstack([data.marks, guesses.events[guesses.events[:, 2] >= 0]])
+                rng = np.random.default_rng(seed)
+                classifier, named = Classifier.fit(data, examples, guesses.longest, settings, rng)
+            if options.detector:
+                misnamed = 1 - float(np.mean(list(named.values()) or [1]))
+                detector, performance = train_detector(data, guesses, misnamed, settings, seed)
+        recalls = {name: own.recall.value for name, own in performance.items() if own.recall}
+        ranges = np.tile([0, BANDS], (len(classes), 1))
+        for row in set(data.marks[:, 2].tolist()):
+            boxes = data.boxes[data.marks[:, 2] == row]
+            ranges[row] = max(0, boxes.min() - 2), min(BANDS, boxes.max() + 2)
+        return cls(
             classes=classes,
             features=features,
-            estimate={classes[row]: float(share) for row, share in sorted((found | named).items())},
-            encoder=encoder,
-            longest=cut.longest,
-            name_scale=namer.scale,
-            name_references=namer.references,
-            name_coefficients=namer.coefficients,
-            weights=np.zeros(0, np.float32),
-            durations=durations,
-            lasting=lasting,
-            memory_index=index,
-            memory_levels=levels,
-            memory_labels=labels,
-            memory_embedded=embedded,
+            encoder=options.encoder,
+            estimate=dict(
+                sorted(({classes[r]: share for r, share in named.items()} | recalls).items())
+            ),
+            performance=performance,
+            settings=settings,
+            classifier=classifier,
+            memory=data.memory,
+            examples=examples,
+            ranges=ranges,
+            detector=detector,
         )
-        return fitted._rehearsed(seed) if options.detector else fitted
 
-    def scores(self, spectrogram: np.ndarray) -> np.ndarray:
-        return readout.probabilities(self.weights, self._all_bands(spectrogram), self.lasting)
+    def find_events(
+        self, audio: Audio, threshold: float = 0.5, advance: Advance = unwatched
+    ) -> list[Detection]:
+        rate = measure(audio)[1]
+        stream = self.stream(rate, wait=min(thread_count(), 8) * streaming.BLOCK_FRAMES)
 
-    def decode(self, scores: np.ndarray, threshold: float = 0.5) -> np.ndarray:
-        from earmark.events.switching import switch  # Numba's import would double `classify`'s time
+        def events() -> Iterator[Detection]:
+            for block in sample_blocks(audio):
+                yield from stream.push(block)
+                advance(len(block) / rate)
+            yield from stream.flush()
 
-        return switch(scores, threshold, np.clip(_PENALTY_PER_FRAME * self.durations, 0.5, 50))
+        # The score is compared as it is printed.
+        return sorted(event for event in events() if round(event.score, 3) >= threshold)
 
-    def clip_scores(self, spectrogram: np.ndarray, audio: Audio | None = None) -> np.ndarray:
-        """Each frame gets the mean probabilities of the windows that hold it, or else of all."""
-        namer, frames = self._namer(spectrogram.shape[1]), self._all_bands(spectrogram)
-        embedded = embed(self.encoder, audio, frames, self.features.hop)
-        spans = cutting.windows(cutting.trim(frames), self.longest)
-        named = namer.probabilities(
-            np.stack([describe(frames[a:b], embedded, a) for a, b in spans])
-        )
-        scores = np.outer(1e-6 * named.mean(axis=0), np.ones(len(frames)))
-        for (start, stop), probabilities in zip(spans, named, strict=True):
-            scores[:, start:stop] += probabilities[:, None]
-        return scores / scores.sum(axis=0)
+    def stream(self, rate: int, wait: int = streaming.LIVE_FRAMES) -> Stream:
+        """A stream for audio at this `rate`, which gathers `wait` frames before it works."""
+        detector = self._detector(self.features.bands_at(rate))
+        return Stream(detector, self.classes, self.ranges, self.features, self.settings, rate, wait)
 
-    def best_class(self, audio: Audio, advance: Advance = unwatched) -> tuple[str, float]:
-        if self.encoder is None:
-            return super().best_class(audio, advance)
-        frames = np.concatenate(list(self._pieces(audio, advance)))
-        totals = self.clip_scores(frames, audio) @ frames.sum(axis=1) / (frames.sum() or 1)
-        return self.classes[totals.argmax()], float(totals.max())
+    def remembered(self) -> tuple[TrainingSet, np.ndarray]:
+        return self._data, self.examples
 
-    def portraits(self) -> list[np.ndarray]:
-        """Each class's event of the most usual length."""
-        events = [[np.zeros((0, self.features.bands))] for _ in self.classes]
-        for track in self._memory:
-            for start, stop, row in track.known_events().tolist():
-                events[row].append(track.frames[start:stop])
-        return [sorted(own, key=len)[len(own) // 2] for own in events]
-
-    def _rehearsed(self, seed: int) -> Self:
-        namer, rng = self._namer(self.features.bands), np.random.default_rng(seed)
-        shift = pitch_freedom(namer, self._memory, self.longest, rng)
-        self.weights = readout.rehearse(self._memory, len(self.classes), self.features, shift, seed)
-        return self
+    def recordings(self) -> list[Remembered]:
+        hop = self.features.hop
+        return [Remembered(one.annotation, one.length * hop, one.rate) for one in self._data.takes]
 
     @cached_property
-    def _memory(self) -> list[Track]:
-        stored = self.memory_index, self.memory_levels, self.memory_labels, self.memory_embedded
-        return list(tracks.unpack(*stored))
+    def _data(self) -> TrainingSet:
+        return TrainingSet(self.memory, self.classes, self.features)
 
-    def _namer(self, bands: int) -> Namer:
-        """Audio at a low rate gets a namer of its own, learned from the bands that it has."""
-        if bands == self.features.bands:
-            return Namer(self.name_scale, self.name_references, self.name_coefficients)
-        if bands not in self._namers:
-            low = [t._replace(frames=self._all_bands(t.frames[:, :bands])) for t in self._memory]
-            settings = len(self.classes), self.longest, self.features, np.random.default_rng(0)
-            self._namers[bands] = learn_names(low, *settings)[0]
-        return self._namers[bands]
-
-    def _all_bands(self, spectrogram: np.ndarray) -> np.ndarray:
-        return np.pad(spectrogram, ((0, 0), (0, self.features.bands - spectrogram.shape[1])))
+    def _detector(self, bands: int) -> Detector:
+        """Audio at a low rate gets a verifier that has learned from the bands that it has."""
+        if not (detector := self.detector):
+            raise InputError("this model was fitted to classify only")
+        with refitting:
+            if 0 < bands < BANDS and bands not in self._detectors:
+                data, settings, spans = self._data, self.settings, detector.guesses
+                features = describe(
+                    [middle(data.magnitudes(one, bands), settings) for one in spans]
+                )
+                references = known_references(
+                    data, detector.known, settings, np.random.default_rng(0), bands
+                ).with_guesses(features, detector.guessed_classes, spans, settings)
+                verifier = Verifier.fit(references, references.starts, settings)[0]
+                verifier.spacing = detector.verifier.spacing
+                self._detectors[bands] = replace(detector, verifier=verifier)
+        return self._detectors.get(bands, detector)

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.ndimage import binary_closing
 
-from earmark.audio.reading import read_mono
 from earmark.events.runs import spans
 from earmark.examples import Example
 from earmark.labels.annotation import Annotation, Event
@@ -23,16 +22,16 @@ def by_kind(example: Example, hop: float) -> Iterator[Example]:
     Whatever is unmarked among timed events counts as background. So if the recording holds a class
     at unknown times, it becomes a weak list of all its classes, and its events are cut out.
     """
-    frames, annotation, audio = example
+    frames, annotation = example
     for clip in annotation.present("clip"):
-        yield Example(frames, Annotation([clip]), audio)
+        yield Example(frames, Annotation([clip]))
     if annotation.kind == "weak":
         listed = Annotation.of_labels(annotation.labels, "somewhere")
-        yield Example(_without_doubts(example, hop), listed, audio)
+        yield Example(_without_doubts(example, hop), listed)
     if annotation.kind in ("weak", "clip"):
         yield from _cut_out(example, hop)
     elif annotation.labels or annotation.holds_none:
-        yield Example(_without_doubts(example, hop), annotation, audio)
+        yield Example(_without_doubts(example, hop), annotation)
 
 
 def event_frames(frames: np.ndarray, event: Event, hop: float) -> slice:
@@ -51,19 +50,16 @@ def event_frames(frames: np.ndarray, event: Event, hop: float) -> slice:
 
 def _cut_out(example: Example, hop: float) -> Iterator[Example]:
     """Each timed event as a clip."""
-    frames, annotation, audio = example
-    samples, rate = read_mono(audio) if audio and annotation.events else (None, 0)
+    frames, annotation = example
     for event in annotation.events:
         span = event_frames(frames, event, hop)
-        first, last = round(span.start * hop * rate), round(span.stop * hop * rate)
-        own = None if samples is None else (samples[first:last].copy(), rate)
         if frames[span].any():
-            yield Example(frames[span], Annotation.of_labels([event.label], "clip"), own)
+            yield Example(frames[span], Annotation.of_labels([event.label], "clip"))
 
 
 def _without_doubts(example: Example, hop: float) -> np.ndarray:
     """Silence what is unsure. Among weak labels, also what is absent, or it might get one."""
-    frames, annotation, _ = example
+    frames, annotation = example
     hidden = ("unknown", "absent") if annotation.kind == "weak" else ("unknown",)
     keep = np.ones(len(frames), bool)
     for mark in annotation:

@@ -76,7 +76,7 @@ class LrmNmd(FrameMethod):
             (unit_norm(frames), (label,), 1.0) for frames, label in isolated
         ]
         any_weak = any(example.annotation.kind == "weak" for example in examples)
-        for frames, annotation, _ in examples:
+        for frames, annotation in examples:
             if any_weak and annotation.kind in ("weak", "background") and len(frames):
                 frames = _levelled(np.maximum(frames - 2 * np.quantile(frames, 0.2, axis=0), 0))
                 # A listed class stands for its share of the events, however many there are.
@@ -159,7 +159,7 @@ def _levelled(spectrogram: np.ndarray) -> np.ndarray:
 
 def _isolated(example: Example, hop: float) -> Iterator[tuple[np.ndarray, str]]:
     """The events whose place is known."""
-    frames, annotation, _ = example
+    frames, annotation = example
     if annotation.kind == "clip" and frames.any():
         yield frames[sounding(frames.any(axis=1))], annotation.labels[0]
     for event in annotation.events:

@@ -1,8 +1,8 @@
-"""Hard synthetic audio for the kept model files of format 1, and what a model makes of it.
+"""Hard synthetic audio for the kept model files, and what a model makes of it.
 
-The files in `models_v1` stand for those that users keep. Each was trained on two clips of a beep
-and two of a knock. Beside it lies what `observe` gave in the release that wrote it. None of them
-may change, and nor may this audio.
+The files in `models_v1` and `models_v2` stand for those that users keep. Each knows a beep and a
+knock, in format 1 from two clips of each. Beside it lies what `observe` gave in the release that
+wrote it. None of them may change, and nor may this audio.
 """
 
 from functools import cache
@@ -10,11 +10,15 @@ from pathlib import Path
 
 import numpy as np
 from scipy.signal import lfilter
+from scipy.special import expit
 
 from earmark.audio.features import spectrogram
+from earmark.detector import front_end, network
+from earmark.framewise.method import FrameMethod
 
 KEPT = Path(__file__).with_name("models_v1")
-METHODS = ("earmark", "lrm-nmd", "exemplar-nmf")
+FILES = [KEPT / f"{method}.earmark" for method in ("earmark", "lrm-nmd", "exemplar-nmf")]
+FILES.append(KEPT.with_name("models_v2") / "earmark.earmark")
 MODES = {"beep": (1200, 2400), "knock": (380, 510, 690), "unknown": (850, 1900, 3100)}
 
 
@@ -40,13 +44,20 @@ def recording(seconds, rate):
     return samples.astype(np.float32), rate
 
 
+def frame_scores(method, frames):
+    if isinstance(method, FrameMethod):
+        return method.scores(frames)
+    logits = network.predict(method.detector.members(method.settings), front_end.all_bands(frames))
+    return expit(logits[0]).reshape(len(frames), -1).T
+
+
 def observe(model):
     """Every third frame's scores, the events and the best classes, by name."""
     seen = {}
     for name, audio in {"long": recording(95, 16_000), "slow": recording(24, 8000)}.items():
         samples, rate = audio
         frames = spectrogram((samples[: 24 * rate], rate), model.features)
-        seen[f"{name} frame scores"] = model.fitted.scores(frames)[:, ::3].astype(np.float32)
+        seen[f"{name} frame scores"] = frame_scores(model.fitted, frames)[:, ::3].astype(np.float32)
         clips = [(samples[at * rate : (at + 2) * rate], rate) for at in range(0, 24, 2)]
         tables = {"events": model.detect(audio), "classes": model.classify([*clips, audio])}
         tables["sure events"] = model.detect((samples[: 24 * rate], rate), threshold=0.8)
