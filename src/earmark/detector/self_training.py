@@ -50,7 +50,8 @@ def _from_clips(trainer: Trainer, misnamed: float) -> Trained:
     # Clips that are easily confused share their chances, so that none would reach the threshold.
     bias = settings.clip_bias + settings.confusable_bias * misnamed
     durations = trainer.examples.durations
-    biases = bias + settings.brief_bias * np.maximum(durations.brevity(settings), durations.lasting)
+    brevity = np.maximum(durations.brevity(settings), settings.steady_brevity * durations.lasting)
+    biases = bias + settings.brief_bias * brevity
     calibration = Calibration(np.array(settings.clip_weights), biases)
     return trainer.detector(calibration), performance(trainer.data, None, settings)
 

@@ -129,7 +129,8 @@ class Settings:
     # Clips come with no other sounds to calibrate on, so these stand in.
     clip_weights: tuple[float, ...] = (0.8, 4.0, 3.0, 0.7, -1.2, -3.0, -0.1)
     clip_bias: float = -1.6
-    brief_bias: float = 1.9  # a short or steady sound has fewer ways to resemble other sounds
+    brief_bias: float = 1.9  # a short sound has fewer ways to resemble other sounds
+    steady_brevity: float = 0.65  # a steady sound, too
     confusable_bias: float = 6.0  # times the share of held-out clips that are misnamed
 
     # Self-training.

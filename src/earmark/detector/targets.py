@@ -42,7 +42,7 @@ def stated(data: TrainingSet) -> np.ndarray:
         for take, mark in data.statements():
             if mark.presence == presence:
                 row = data.numbers[mark.label] if mark.label else slice(None)
-                # A recording that was checked as a whole may still hold its listed classes anywhere.
+                # A recording that was checked whole may still hold its listed classes anywhere.
                 listed = data.listed[take] & (presence == "absent" and math.isinf(mark.offset))
                 span = states[slice(*data.span_of(take, mark))]
                 span[:, row] = np.where(listed[row], span[:, row], state)
