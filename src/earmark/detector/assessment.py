@@ -140,7 +140,7 @@ def assess(
         )
     if is_listed.any():  # a list needs only one event of its class, which would set the biases low
         counts = np.bincount(rows, posteriors, classes)
-        fitted = calibration.rescaled(weighed, rows, counts, settings)
+        fitted = calibration.rescaled(weighed, rows, counts, settings, settings.usual_list_bias)
     judged = weighed, fitted, completeness, posteriors, is_new, guesses, guessed
     return Assessment(finds, examples.lone, seen, *judged)
 

@@ -83,7 +83,7 @@ def calibrate(
 
 
 def rescaled(
-    evidence: np.ndarray, rows: np.ndarray, counts: np.ndarray, settings: Settings
+    evidence: np.ndarray, rows: np.ndarray, counts: np.ndarray, settings: Settings, usual: float = 0
 ) -> Calibration:
     """The biases under which about as many candidates are true as are thought to be.
 
@@ -92,12 +92,14 @@ def rescaled(
         rows: Their classes.
         counts: How many events each class is thought to have.
         settings: The method's constants.
+        usual: The bias where the counts leave it open.
     """
     weights, members = np.array(settings.evidence_weights), rows[:, None] == range(len(counts))
     scores = evidence @ weights
 
     def biases(v: np.ndarray) -> np.ndarray:
-        return settings.rescaled_bias_deviation * v[0] + settings.class_bias_deviation * v[1:]
+        shared = usual + settings.rescaled_bias_deviation * v[0]
+        return shared + settings.class_bias_deviation * v[1:]
 
     def misfit(v: np.ndarray) -> float:
         expected = anp.dot(_sigmoid(scores + biases(v)[rows]), members)

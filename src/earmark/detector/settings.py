@@ -46,7 +46,7 @@ class Settings:
     verifier_guesses: int = 800
     copy_ridge: float = 0.3
     guess_ridge: float = 0.5
-    least_spacing: float = 0.01  # of a class, as a squared distance
+    least_spacing: float = 0.12  # of a class, however alike its examples; a squared distance
 
     # The network and its optimiser.
     width: int = 64
@@ -119,6 +119,7 @@ class Settings:
     usual_recall: float = 0.95  # of the networks, once they have learned all the marks
     count_deviation: float = 0.3  # of the log of a class's number of events
     rescaled_bias_deviation: float = 2.0
+    usual_list_bias: float = 1.5
     unlabelled_bias: float = -1.5  # unlabelled audio may hold none of the classes
     listed_bias: float = 1.5  # a recording that holds one event of a class tends to hold more
     lone_bias: float = 2.0  # a single example is less like its class than several are

@@ -44,7 +44,9 @@ def guess_events(data: TrainingSet, settings: Settings, seed: int) -> Guesses:
     """The events in the weakly labelled takes of the `data`, if it has any."""
     if not data.listed.any():
         return Guesses(as_events([]), [], settings.longest_window)
-    maker, cuts = BagMaker(data, seed), [cut._replace(depth=settings.echo_depth) for cut in CUTS]
+    # An echo may far outlast a short call, but the quiet part of a long sound is its own.
+    depth = settings.echo_depth if data.features.hop < settings.longest_hop else np.inf
+    maker, cuts = BagMaker(data, seed), [cut._replace(depth=depth) for cut in CUTS]
 
     def attempt(cut: Cut, emphasis: Emphasis) -> list[_Trial]:
         bags = maker.gather(cut, emphasis, settings.most_compared)[1]
