@@ -52,6 +52,22 @@ def test_assignment_recovers_planted_classes(listed, complete):
     assert np.mean(found.chances.argmax(axis=1) == rows.ravel()) > 0.95
 
 
+def test_most_of_one_very_long_recording_keeps_its_class():
+    rng = np.random.default_rng(2)
+    short = np.array([rng.permutation(4)[:2].repeat(3) + 1 for _ in range(12)])
+    rows, bag = np.append(np.zeros(190, int), short), np.repeat(range(13), [190] + [6] * 12)
+    points = rng.normal(0, 0.2, (5, 12))[rows] + rng.normal(0, 0.06, (len(rows), 12))
+    lists = np.array([np.isin(range(5), rows[bag == number]) for number in range(13)])
+    bags = assignment.Bags(points.astype(np.float32), bag, bag, lists, np.zeros(13, bool))
+    graphs, assumption = assignment.graphs(bags, SETTINGS), assignment.Assumption(False, 0.02)
+
+    def share_kept(settings):
+        found = assignment.assign(bags, graphs, assumption, settings, 0, effort=2)
+        return np.mean(found.chances[:190].argmax(axis=1) == 0)
+
+    assert share_kept(SETTINGS) > 0.5 > share_kept(Settings(outsized_bag=math.inf))
+
+
 def test_segmentation_joins_like_bursts_and_parts_unlike_ones():
     frames = noise(np.random.default_rng(3), 600)
     frames[100:120, :10] = frames[130:150, :10] = frames[160:200, 30:] = frames[400:450, :10] = 100

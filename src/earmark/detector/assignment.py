@@ -91,7 +91,9 @@ def assign(
     """
     (complete, other), bag = assumption, bags.bag
     listed, closed = bags.listed[:, None], bags.closed[:, None, None]
-    counts = bags.listed.sum(axis=0) + 1
+    # A recording that holds far more than the others stands for as many as it holds.
+    relative = np.bincount(bag) / np.median(np.bincount(bag))
+    counts = np.where(relative > settings.outsized_bag, relative, 1) @ bags.listed + 1
     sizes = np.append(counts / counts.sum() * (1 - other), other).astype(np.float32)
     even = (np.bincount(bag) / np.maximum(bags.listed.sum(axis=1), 1))[:, None, None]
     needed = np.maximum(np.minimum(even, 1), complete * settings.fair_share * (1 - other) * even)

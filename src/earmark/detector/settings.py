@@ -28,6 +28,7 @@ class Settings:
     fewest_to_cluster: int = 30
     neighbours: int = 32
     fair_share: float = 0.6  # of an even split of its bag, which a listed class gets at least
+    outsized_bag: float = 8  # times the median number of segments
     usual_listing_rate: float = 0.7  # above this, a segment that gets no class has none
 
     # Kernel ridge regression, for `classify` and for the verifier.
