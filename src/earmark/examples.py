@@ -53,14 +53,19 @@ def check_rates(recordings: Sequence[Recording], features: MelSettings) -> None:
         )
 
 
+def check_audible(recording: Recording, frames: np.ndarray) -> None:
+    """Refuse a `recording` that has a label, although its `frames` are all zero."""
+    if (labels := recording.annotation.labels) and not frames.any():
+        raise InputError(f"{recording.name}: is silent, but has the label {labels[0]!r}")
+
+
 def read_example(recording: Recording, features: MelSettings) -> Example:
     """The whole spectrogram. A clip loses its digital silence, unless that would shift a mark."""
     audio, annotation = recording
     if annotation and all(mark.extent == "clip" for mark in annotation):
         audio = trimmed(audio)
     frames = spectrogram(audio, features)
-    if annotation.labels and not frames.any():
-        raise InputError(f"{recording.name}: is silent, but has the label {annotation.labels[0]!r}")
+    check_audible(recording, frames)
     return Example(frames, annotation)
 
 

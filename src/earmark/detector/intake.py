@@ -28,8 +28,8 @@ from earmark.detector.memory import (
 )
 from earmark.detector.settings import Settings
 from earmark.detector.updating import for_known_classes, updated
-from earmark.errors import InputError, within_limit
-from earmark.examples import MOST_FRAMES, Example, read_each
+from earmark.errors import within_limit
+from earmark.examples import MOST_FRAMES, Example, check_audible, read_each
 from earmark.labels.annotation import NO_CLASS, Annotation, Recording, class_names
 from earmark.model import Options
 
@@ -84,10 +84,8 @@ def read_takes(
             *_sampled(chunks, marked[key], spare[key], key), strict=True
         )
         stored = below_peak(np.concatenate(levels))
-        if isinstance(origin, Recording) and annotation.labels and not stored.any():
-            raise InputError(
-                f"{origin.name}: is silent, but has the label {annotation.labels[0]!r}"
-            )
+        if isinstance(origin, Recording):
+            check_audible(Recording(origin.audio, annotation), stored)
         kept = np.concatenate(embedded), np.array(numbers)
         return Take(stored, *kept, length, rate, key, annotation)
 

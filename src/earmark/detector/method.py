@@ -46,10 +46,8 @@ class Earmark(Classifying):
     _detectors: dict[int, Detector] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def fit(
-        cls, recordings: Sequence[Recording], options: Options, settings: Settings | None = None
-    ) -> Self:
-        settings, old = settings or Settings(), cast("Classifying | None", options.previous)
+    def fit(cls, recordings: Sequence[Recording], options: Options) -> Self:
+        settings, old = Settings(), cast("Classifying | None", options.previous)
         if old:
             check_update(recordings, old.features)
         features = old.features if old else choose_features(recordings, settings)

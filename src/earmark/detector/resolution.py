@@ -80,10 +80,7 @@ def _at_hop(hop: float, high: float, settings: Settings) -> MelSettings:
 
 
 def _probed(recordings: Sequence[Recording]) -> list[Recording]:
-    numbers = {
-        label: n for n, label in enumerate({k: 0 for r in recordings for k in r.annotation.labels})
-    }
-    labels = [[numbers[label] for label in one.annotation.labels] for one in recordings]
+    labels = [one.annotation.labels for one in recordings]
     return [recordings[i] for i in in_turns(labels, np.random.default_rng(0))[:_MOST_PROBED]]
 
 

@@ -1,7 +1,7 @@
 """Arrays of spans and events: which overlap, and drawing the classes evenly."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
@@ -47,9 +47,9 @@ def class_chances(
     return result
 
 
-def in_turns(labels: Sequence[Sequence[int]], rng: np.random.Generator) -> list[int]:
+def in_turns(labels: Sequence[Sequence[Hashable]], rng: np.random.Generator) -> list[int]:
     """A random order of items with these `labels`, any first part of which holds them evenly."""
-    seen: Counter[int] = Counter()
+    seen: Counter[Hashable] = Counter()
     turns = {}
     for index in rng.permutation(len(labels)).tolist():
         own = set(labels[index]) or {-1}
