@@ -83,7 +83,7 @@ def batch_members(folder: Path, batch: str) -> list[Member]:
 def detect_batch(
     model_file: Path,
     members: Iterable[Member],
-    threshold: float,
+    threshold: float | None,
     code: str,
     store: Path,
     output: Path,
@@ -93,7 +93,7 @@ def detect_batch(
     Args:
         model_file: The model to apply.
         members: From `batch_members`.
-        threshold: From 0 to 1. A higher one gives fewer events.
+        threshold: From 0 to 1. A higher one gives fewer events. None is the model's own.
         code: A digest of the code that detects.
         store: The folder that all batches keep their recordings' events in.
         output: The batch's JSON file.

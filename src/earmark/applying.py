@@ -25,7 +25,7 @@ from earmark.errors import InputError, refuse
 from earmark.files import stamp
 from earmark.labels.annotation import Detection
 from earmark.labels.tables import name_in, table_text
-from earmark.model import Method
+from earmark.model import Method, Threshold
 from earmark.progress import Advance, progress
 from earmark.resuming import Store, keep, recall
 from earmark.threads import parallel_map
@@ -104,21 +104,27 @@ def classify_each(
 
 
 def detect_each(
-    model: Method, sources: list[Source], threshold: float = 0.5, store: Store | None = None
+    model: Method, sources: list[Source], threshold: Threshold = None, store: Store | None = None
 ) -> list[Outcome]:
     """Each recording's events, at the times and frequencies that an editor shows.
 
     Args:
         model: A fitted method.
         sources: The recordings.
-        threshold: From 0 to 1. A higher one gives fewer events.
+        threshold: From 0 to 1. A higher one gives fewer events. By default, the model's own.
         store: Has the results of an earlier run, and takes those of this one.
     """
-    if not 0 <= threshold <= 1:
-        raise InputError(f"the threshold must be from 0 to 1, not {threshold}")
+    thresholds = model.thresholds_for(threshold)
+    lowest = min(thresholds.values())
 
     def detect(audio: Audio, advance: Advance) -> list[Row]:
-        return [*in_file_time(model.find_events(audio, threshold, advance), audio)]
+        found = in_file_time(model.find_events(audio, lowest, advance), audio)
+        # Some methods decode with the threshold, and may give an event that scores below it.
+        return [
+            one
+            for one in found
+            if thresholds[one.label] == lowest or one.score >= thresholds[one.label]
+        ]
 
     return _each("Detecting", sources, detect, store)
 

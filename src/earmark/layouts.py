@@ -85,7 +85,7 @@ LAYOUTS = {
         ),
     ),
 }
-SHARED = _alike("classes estimate")
+SHARED = _alike("classes estimate thresholds")
 FEATURES = {1: _alike("bands low high window hop preemphasis")}  # by format version
 FEATURES[2] = FEATURES[1] | _alike("corner")
 

@@ -1,7 +1,7 @@
 """What a method must do. A `Method` holds settings and fitted arrays, and knows of no files."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple, Self
 
@@ -9,9 +9,14 @@ import numpy as np
 
 from earmark.audio.features import MelSettings
 from earmark.audio.reading import Audio
+from earmark.errors import InputError
 from earmark.examples import Example
 from earmark.labels.annotation import Annotation, Detection, Extent, Recording
 from earmark.progress import Advance, unwatched
+
+DEFAULT_THRESHOLD = 0.5
+# For all classes, or for some by name. A class that is left out gets the model's own.
+Threshold = float | Mapping[str, float] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +70,7 @@ class Method(ABC):
     # Per class, the cross-validated share found, from 0 to 1.
     estimate: dict[str, float] = field(default_factory=dict)
     performance: dict[str, Performance] = field(default_factory=dict)
+    thresholds: dict[str, float] = field(default_factory=dict)  # those that the user has chosen
 
     @classmethod
     @abstractmethod
@@ -95,6 +101,18 @@ class Method(ABC):
     @abstractmethod
     def portraits(self) -> list[np.ndarray]:
         """For each class, a frames × bands spectrogram of what it looks like."""
+
+    def thresholds_for(self, asked: Threshold = None) -> dict[str, float]:
+        """Every class's threshold: the one that was `asked` for, or its own, or the default."""
+        if asked is not None and not isinstance(asked, Mapping):
+            asked = dict.fromkeys(self.classes, asked)
+        chosen = {**self.thresholds, **(asked or {})}
+        for name, threshold in chosen.items():
+            if name not in self.classes:
+                raise InputError(f"there is a threshold for {name!r}, but no such class")
+            if not 0 <= threshold <= 1:
+                raise InputError(f"the threshold must be from 0 to 1, not {threshold}")
+        return dict.fromkeys(self.classes, DEFAULT_THRESHOLD) | chosen
 
     def recordings(self) -> list[Remembered]:
         """All that a method that can update has learned from, each once. Others keep none."""

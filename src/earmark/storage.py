@@ -49,7 +49,10 @@ def save(model: Method, training: dict[str, Any], path: Path) -> None:
         path: The file.
     """
     name, version = _layout_key(model)
+    model.thresholds_for()
     fields = _values(model, SHARED) | own_fields(model)
+    if not model.thresholds:
+        del fields["thresholds"]  # so that a release that has no such field opens the file
     fields |= {"features": _values(model.features, FEATURES[version]), "training": training}
     arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
     if sum(array.nbytes for array in arrays.values()) > MOST_BYTES - _MOST_JSON_BYTES:
@@ -194,6 +197,7 @@ def _check(model: Method) -> None:
         raise ValueError("it names a class twice")
     if not all(0 <= share <= 1 for share in model.estimate.values()):
         raise ValueError("its estimate is out of range")
+    model.thresholds_for()
     for name, value in vars(model).items():
         usual = getattr(type(model), name, None)
         if isinstance(usual, int | float) and not (

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from earmark import applying, storage
+from earmark import applying, storage, suggesting
 from earmark.audio.features import MelSettings
+from earmark.labels.data import read_all
 from earmark.labels.protecting import protect
-from earmark.model import Method, Performance
+from earmark.model import Method, Performance, Threshold
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,6 +41,16 @@ class Model:
         """Per class, the held-out precision and recall of `detect`, or why they are not known."""
         return self.fitted.performance
 
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """The thresholds that were chosen, by class. They can be changed, and are saved."""
+        return self.fitted.thresholds
+
+    @thresholds.setter
+    def thresholds(self, chosen: dict[str, float]) -> None:
+        self.fitted.thresholds_for(chosen)
+        self.fitted.thresholds = dict(chosen)
+
     def save(self, path: str | Path) -> None:
         """Write the model to the one file `path`, which `earmark.load` opens."""
         protect([Path(path)], map(Path, self.training.get("data", [])))
@@ -55,14 +66,27 @@ class Model:
         outcomes = applying.classify_each(self.fitted, applying.find_sources(audio))
         return applying.as_frame(outcomes, applying.CLASSIFY_COLUMNS)
 
-    def detect(self, audio: Any, threshold: float = 0.5) -> "pd.DataFrame":
+    def detect(self, audio: Any, threshold: Threshold = None) -> "pd.DataFrame":
         """The events in each recording: `filename`, `onset`, `offset`, `event_label`, `score`.
 
         Args:
             audio: As for `classify`.
-            threshold: From 0 to 1. A higher one gives fewer false alarms and more misses.
+            threshold: From 0 to 1. A higher one gives fewer false alarms and more misses. A
+                dict gives one for each class. By default, those in `thresholds`, or else 0.5.
         """
         outcomes = applying.detect_each(self.fitted, applying.find_sources(audio), threshold)
+        return applying.as_frame(outcomes, applying.DETECT_COLUMNS)
+
+    def suggest(self, audio: Any, count: int = 20, labels: Any = None) -> "pd.DataFrame":
+        """The events whose verdicts would teach the model most, in the columns of `detect`.
+
+        Args:
+            audio: As for `classify`.
+            count: The most to give.
+            labels: What is known already, as a table or a DataFrame. It is not asked again.
+        """
+        known = [] if labels is None else read_all([Path(labels)])
+        outcomes = suggesting.suggest_each(self.fitted, applying.find_sources(audio), known, count)
         return applying.as_frame(outcomes, applying.DETECT_COLUMNS)
 
 

@@ -102,6 +102,8 @@ def fit(
     within_limit("hours of audio", sum(one.seconds for one in given) / 3600, MOST_HOURS)
     mention_lookalikes(names)
     fitted = kind.fit(recordings, options)
+    if update:
+        fitted.thresholds = {k: v for k, v in update.thresholds.items() if k in fitted.classes}
     learned, before = fitted.recordings() or given, update.training if update else {}
     summary = {
         "data": list(before.get("data", [])),

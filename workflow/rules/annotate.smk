@@ -33,7 +33,7 @@ rule annotate_batch:
         runtime=batch_minutes,
     params:
         members=batch_members,
-        threshold=config.get("threshold", 0.5),
+        threshold=config.get("threshold"),
         store=lambda _: STORE,
         code=lambda _: code("annotate_batch", registry.METHODS[ANNOTATE_METHOD]),
     script:

@@ -202,6 +202,22 @@ def read_mono(audio: Audio) -> tuple[np.ndarray, int]:
     return np.concatenate([np.zeros(0, np.float32), *blocks]), measure(audio)[1]
 
 
+def read_stretch(audio: Audio, start: int, stop: int) -> np.ndarray:
+    """Samples × channels from `start` to `stop`, or as many of those as the audio has.
+
+    Args:
+        audio: A file or (samples, rate).
+        start: The number of the first sample.
+        stop: That of the one after the last.
+    """
+    parts, at = [], 0
+    for block in sample_blocks(audio):
+        parts.append(block[max(0, start - at) : max(0, stop - at)].copy())
+        if (at := at + len(block)) >= stop:
+            break
+    return np.concatenate(parts)
+
+
 def trimmed(audio: Audio) -> Audio:
     """A clip without the digital silence around it. Long audio is left to stream.
 
