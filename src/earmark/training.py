@@ -14,6 +14,7 @@ from earmark.errors import InputError, within_limit
 from earmark.examples import MUCH_FASTER
 from earmark.labels.annotation import Annotation, Recording, class_names, mention_lookalikes
 from earmark.labels.data import read_all
+from earmark.labels.frames import Data, as_tables
 from earmark.labels.protecting import protect
 from earmark.model import Method, Options, Remembered
 from earmark.registry import DEFAULT_METHOD, METHODS, method_class
@@ -25,27 +26,26 @@ MOST_RECORDINGS = 100_000
 MOST_CLASSES = 500
 _EXTENTS = {"weak": "somewhere", "clip": "clip", "timed": "event"}  # by an annotation's kind
 
-Data = str | os.PathLike[str]
-
 
 def train(
-    data: Data | Iterable[Data],
+    data: "Data | Iterable[Data]",
     method: str = DEFAULT_METHOD,
     seed: int = 0,
     encoder: str | None = None,
-    update: Data | Model | None = None,
+    update: str | os.PathLike[str] | Model | None = None,
     label_column: str | None = None,
     *,
     label: str | None = None,
     unlabelled: Any = None,
     complete: bool = False,
-    output: Data | None = None,
+    output: str | os.PathLike[str] | None = None,
 ) -> Model:
     """Learn the classes that `data` names.
 
     Args:
         data: A folder of clips, a table of weak labels or of events, a folder of recordings with
-            Audacity or Raven label files, or a list of those.
+            Audacity or Raven label files, or a list of those. A table is a path or a DataFrame.
+            The file names in a DataFrame are relative to the working folder.
         method: `earmark`, `lrm-nmd` or `exemplar-nmf`.
         seed: Draws the random choices.
         encoder: The name or the folder of a Hugging Face audio encoder.
@@ -56,15 +56,17 @@ def train(
         complete: Whether every event in the labelled recordings is marked.
         output: Where to save the model. A place that will not do is refused before training.
     """
-    paths = _as_paths(data)
-    recordings = read_all(paths, label_column, label)
+    tables = as_tables(data)
+    paths = [one.path for one in tables if one.frame is None]
+    recordings = read_all(tables, label_column, label)
     recordings += _unlabelled(unlabelled, recordings)
     if output:
         inputs = [*paths, *(recording.name for recording in recordings), update]
         protect([Path(output)], (Path(one) for one in inputs if isinstance(one, str | os.PathLike)))
     old = load(Path(update)) if isinstance(update, str | os.PathLike) else update
     if not (old or any(annotation.labels for _, annotation in recordings)):
-        raise InputError(f"{', '.join(map(str, paths))}: no recording has a label")
+        names = ", ".join(str(one.path) for one in tables)
+        raise InputError(f"{names}: no recording has a label")
     if encoder and Path(encoder).is_dir():
         encoder = str(Path(encoder).resolve())  # the model must find it from any folder
     model = fit(recordings, method, Options(seed=seed, encoder=encoder, complete=complete), old)
@@ -114,13 +116,6 @@ def fit(
         "seed": options.seed,
     }
     return Model(fitted, summary)
-
-
-def _as_paths(data: Any) -> list[Path]:
-    items = list(data) if isinstance(data, Iterable) and not isinstance(data, str) else [data]
-    if hasattr(data, "columns") or not all(isinstance(item, str | os.PathLike) for item in items):
-        raise InputError(f"data is the path of a folder or a table, not {type(data).__name__}")
-    return list(dict.fromkeys(map(Path, items)))
 
 
 def _unlabelled(audio: Any, labelled: Sequence[Recording]) -> list[Recording]:

@@ -16,6 +16,7 @@ from earmark.audio.reading import file_duration
 from earmark.errors import InputError, refuse
 from earmark.labels.annotation import NO_CLASS, Annotation, Mark, Recording, class_names, tidy
 from earmark.labels.clips import read_clips
+from earmark.labels.frames import Data, Table, as_tables, read_any
 from earmark.labels.label_files import SUFFIXES, holds_labels, is_raven_name, pair, read_sheet
 from earmark.labels.locating import Locator
 from earmark.labels.sheet import WORKBOOKS, NotLabelsError, Sheet
@@ -26,20 +27,21 @@ _AS_DATA = "to train on this table, give its path as DATA"
 
 
 def read_all(
-    paths: Iterable[Path], label_column: str | None = None, label: str | None = None
+    given: "Data | Iterable[Data]", label_column: str | None = None, label: str | None = None
 ) -> list[Recording]:
-    """Each recording once, with all that any of the paths say about it.
+    """Each recording once, with all that any of the `given` say about it.
 
     Args:
-        paths: Label files and folders. All their problems are raised together.
+        given: A label file, a folder or a DataFrame, or a list of those.
+            All their problems are raised together.
         label_column: The column of labels, where a table has several.
         label: The class of the events that have no label.
     """
     if label is not None and not (label := tidy(str(label))):
         raise InputError("--label needs the name of a class")
-    paths = list(paths)
-    locator = Locator([path for path in paths if path.is_dir()])
-    data = [_Data(path, locator, label_column, label) for path in paths]
+    tables = as_tables(given)
+    locator = Locator([one.path for one in tables if one.is_folder])
+    data = [_Data(one, locator, label_column, label) for one in tables]
     for one in data:
         with one.noting_problems():
             one.read()
@@ -86,10 +88,11 @@ class _Data:
     """Gathers the rows of one DATA by recording."""
 
     def __init__(
-        self, path: Path, locator: Locator, label_column: str | None, label: str | None
+        self, table: Table, locator: Locator, label_column: str | None, label: str | None
     ) -> None:
-        self.path, self.locator, self.options = path, locator, (label_column, label)
-        self.home = path if path.is_dir() else None
+        self.table, self.path = table, table.path
+        self.locator, self.options = locator, (label_column, label)
+        self.home = table.path if table.is_folder else None
         self.audio: list[Path] = []
         self.known: dict[Path, _Known] = {}  # by the real path
         self.claimed: set[Path] = set()  # those that an editor's own files describe
@@ -106,12 +109,15 @@ class _Data:
             self.problems.append(str(error))
 
     def read(self) -> None:
-        if not self.path.exists():
+        if self.table.frame is None and not self.path.exists():
             raise InputError(f"{self.path}: no such file or folder")
         if self.home:
             self._read_folder(self.home)
-        else:
-            self._add(read_sheet(self.path, *self.options))
+            return
+        sheet = read_any(self.table, *self.options)
+        if self.table.frame is not None and not sheet.names_files:
+            raise InputError(f"{self.path}: has no column filename, which names the recordings")
+        self._add(sheet)
 
     def finish(self, claimed: dict[Path, list[Mark]]) -> None:
         """Settle what a folder is, given the recordings that all DATA `claimed`."""
@@ -202,7 +208,8 @@ class _Data:
         for name, line in lines.items():
             try:
                 if len(found[name]) != 1:
-                    raise InputError(_unplaced(name, found[name]))
+                    base = "the table" if self.table.frame is None else "the working folder"
+                    raise InputError(_unplaced(name, found[name], base))
                 known[name] = self._know(found[name][0], sheet)
             except InputError as error:
                 sheet.complain(line, str(error))
@@ -252,11 +259,11 @@ class _Data:
         return clips if alike else []
 
 
-def _unplaced(name: str | None, paths: list[Path]) -> str:
+def _unplaced(name: str | None, paths: list[Path], base: str = "the table") -> str:
     """Why a name, or a label file that has none, leads to no single recording."""
     if paths:
         subject = repr(name) if name else "its recording"
         return f"{subject} could be {paths[0]} or {paths[1]}; give the labels the same folders"
     if name:
-        return f"there is no file {name!r}; names are relative to the table"
+        return f"there is no file {name!r}; names are relative to {base}"
     return "fits no recording; name it after one, and put it beside that or add its folder to DATA"

@@ -102,6 +102,7 @@ class Sheet:
         path: The file.
         label_column: The column of labels, where a table has several.
         label: The class of the events that have no label.
+        text: The content, if it does not come from the file.
     """
 
     header: Header | None = None
@@ -113,9 +114,11 @@ class Sheet:
     foreign_names = False  # whether a program wrote them, maybe on another computer
     overhang = 1.0  # seconds by which an event may outlast its recording; labels are often rounded
 
-    def __init__(self, path: Path, label_column: str | None, label: str | None) -> None:
+    def __init__(
+        self, path: Path, label_column: str | None, label: str | None, text: str | None = None
+    ) -> None:
         self.path, self.label_column, self.default_label = path, label_column, label
-        self.lines = io.StringIO(_text(path), newline=None).readlines()
+        self.lines = io.StringIO(_text(path) if text is None else text, newline=None).readlines()
         self.entries: list[Entry] = []
         self.file_starts: dict[str, float] = {}  # seconds into a sequence of recordings
         self._problems: list[tuple[int, str]] = []
@@ -132,6 +135,10 @@ class Sheet:
         """Note a `problem` in `line`."""
         self._problems.append((line, problem))
 
+    def where(self, line: int) -> str:
+        """How a message names `line`."""
+        return f"{self.path}, {self.unit} {line}"
+
     def problems(self) -> list[str]:
         """All that were noted, as messages in the order of their lines."""
         # Where no number shows the decimal mark, semicolons between cells suggest a comma.
@@ -144,7 +151,7 @@ class Sheet:
         doubted = dict(unclear)  # what else seems wrong in such a line may come from misreading it
         others = [problem for problem in self._problems if problem[0] not in doubted]
         ordered = sorted(others + unclear, key=lambda problem: problem[0])
-        return [f"{self.path}, {self.unit} {line}: {problem}" for line, problem in ordered]
+        return [f"{self.where(line)}: {problem}" for line, problem in ordered]
 
     def possible_headers(self) -> Iterator[Header]:
         for number, line in enumerate(self.lines[:MOST_TITLE_LINES], 1):

@@ -61,13 +61,11 @@ def read_table(sheet: Sheet, header: Header) -> None:
     faults += ["two columns present"] * (others.count("present") > 1)
     if faults:
         raise InputError(
-            f"{sheet.path}, line {header.line}: the header has {' and '.join(faults)}. Expected "
+            f"{sheet.where(header.line)}: the header has {' and '.join(faults)}. Expected "
             "filename and event_labels, or filename, onset, offset (in seconds) and event_label; "
             "--label-column names another column of labels, and --label the class of all events"
         )
-    columns = [places["event_label"]] if "event_label" in places else []
-    if not sheet.label_column:
-        columns += [at for at in _more_labels(header) if at not in columns]
+    columns = label_places(header, sheet.label_column)
     for line, cells in sheet.rows(header):
         filename = unescape(cells[places["filename"]]) if "filename" in places else None
         row = dict(zip(header.keys, cells, strict=False))
@@ -86,6 +84,15 @@ def read_table(sheet: Sheet, header: Header) -> None:
                     sheet.add_event(line, filename, onset, offset, label, row)
             else:
                 sheet.add_list(line, filename, (), row)
+
+
+def label_places(header: Header, label_column: str | None) -> list[int]:
+    """The columns of `header` that hold labels: the one named `label_column`, or all usual ones."""
+    places = _places(header, label_column)
+    columns = [places["event_label"]] if "event_label" in places else []
+    if not label_column:
+        columns += [at for at in _more_labels(header) if at not in columns]
+    return columns
 
 
 def table_text(names: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

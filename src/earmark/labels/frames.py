@@ -1,0 +1,151 @@
+"""DataFrames as tables of labels.
+
+A DataFrame is written out as text and goes through the readers of files, so that the two cannot
+come to mean different things. Its file names are relative to the working folder.
+"""
+
+import os
+import re
+from collections.abc import Iterable
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from earmark.errors import InputError
+from earmark.labels import label_studio, raven, tables
+from earmark.labels.label_files import read_sheet
+from earmark.labels.sheet import Header, Sheet, column_key, escape
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_LISTS = (list, tuple, set, frozenset, np.ndarray)
+_NEEDS_QUOTES = re.compile(r'["\t\n\r]')
+_LINE_BREAK = re.compile(r"\r\n?|\n")
+# An item of a list is one label, even "Chirp, tweet". While it is text, two code points that
+# Unicode reserves for such use stand in for the marks at which the reader would split it.
+_HIDE, _SHOW = str.maketrans(",;", "\ufdd0\ufdd1"), str.maketrans("\ufdd0\ufdd1", ",;")
+
+
+class Table(NamedTuple):
+    """A label file or a folder, or else a `frame`, whose `path` is only its name in messages."""
+
+    path: Path
+    frame: "pd.DataFrame | None" = None
+
+    @property
+    def is_folder(self) -> bool:
+        return self.frame is None and self.path.is_dir()
+
+
+Data: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | Table"
+
+
+def as_tables(given: Any, name: str = "DataFrame") -> list[Table]:
+    """Each path once, and each DataFrame.
+
+    Args:
+        given: A path or a DataFrame, or a list of those.
+        name: What messages call a DataFrame. One of several items also gets its number.
+    """
+    is_single = isinstance(given, str | Table) or hasattr(given, "columns")
+    items = list(given) if isinstance(given, Iterable) and not is_single else [given]
+    found: dict[object, Table] = {}
+    for number, item in enumerate(items, 1):
+        if isinstance(item, Table):
+            found[number] = item
+        elif isinstance(item, str | os.PathLike):
+            found[Path(item)] = Table(Path(item))
+        elif hasattr(item, "iloc") and hasattr(item, "columns"):  # pandas is slow to import
+            found[number] = Table(Path(name if len(items) == 1 else f"{name} {number}"), item)
+        else:
+            raise InputError(
+                "data is the path of a folder or a table, or a pandas DataFrame, "
+                f"not {type(item).__name__}"
+            )
+    return list(found.values())
+
+
+def read_any(table: Table, label_column: str | None = None, label: str | None = None) -> Sheet:
+    """The entries and problems of a file or a DataFrame. The arguments are those of `Sheet`."""
+    if table.frame is None:
+        return read_sheet(table.path, label_column, label)
+    frame = _with_index(table.frame)
+    names = [" ".join(str(name).split()) for name in frame.columns]
+    header = Header(1, "\t", names, [column_key(name) for name in names])
+    sheet = _FrameSheet(table.path, frame, header, label_column, label)
+    if raven.is_header(header):
+        raven.read_raven(sheet, header)
+    elif label_studio.is_header(header, "".join(sheet.lines[1:2])):
+        label_studio.read_csv(sheet, header)
+    else:
+        tables.read_table(sheet, header)
+    return sheet
+
+
+class _FrameSheet(Sheet):
+    """A DataFrame as tab-separated text, with one line for each item of a list of labels."""
+
+    def __init__(
+        self,
+        name: Path,
+        frame: "pd.DataFrame",
+        header: Header,
+        label_column: str | None,
+        label: str | None,
+    ) -> None:
+        places = tables.label_places(header, label_column)
+        columns = [frame.iloc[:, at] for at in range(frame.shape[1])]
+        values = [column.astype(object).where(column.notna(), "").tolist() for column in columns]
+        # A row is named as the DataFrame prints it, unless that would fit several.
+        numbers = frame.index if frame.index.is_unique else range(len(frame))
+        lines = ["\t".join(map(_cell, header.names))]
+        self._row_of_line: list[object] = []
+        for number, row in zip(numbers, zip(*values, strict=True), strict=False):
+            for single in _exploded(row, places):
+                lines.append(line := "\t".join(map(_cell, single)))
+                self._row_of_line += [number] * (1 + len(_LINE_BREAK.findall(line)))
+        super().__init__(name, label_column, label, "\n".join(lines) + "\n")
+
+    def where(self, line: int) -> str:
+        return f"{self.path}, row {self._row_of_line[line - 2]}" if line > 1 else str(self.path)
+
+    def label(self, line: int, cell: str) -> str:
+        return super().label(line, cell.translate(_SHOW))
+
+
+def _with_index(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """`set_index` and `groupby` move columns such as `filename` into the index."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return frame.reset_index(levels) if levels else frame
+
+
+def _exploded(row: tuple[Any, ...], places: list[int]) -> list[tuple[Any, ...]]:
+    """The `row` once for each item of the lists at `places`."""
+    import pandas as pd
+
+    rows = [row]
+    for at in places:
+        if isinstance(row[at], _LISTS):
+            items = sorted(_text(one) for one in row[at] if pd.notna(one))
+            labels = [item.translate(_HIDE) for item in items] or [""]
+            rows = [(*one[:at], label, *one[at + 1 :]) for one in rows for label in labels]
+    return rows
+
+
+def _text(value: object) -> str:
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
+    if isinstance(value, float | np.floating):
+        # One empty cell turns a column of whole numbers into floats, and the class 1 into 1.0.
+        return repr(float(value)).removesuffix(".0")
+    return os.fsdecode(value) if isinstance(value, bytes | os.PathLike) else str(value)
+
+
+def _cell(value: object) -> str:
+    text = _text(value)
+    if text.startswith("'"):  # the reader takes one off where it guards a formula
+        text = escape(text)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
