@@ -18,7 +18,7 @@ import soundfile
 
 from earmark.audio.headers import read_header
 from earmark.audio.stream import IncompleteError, Stream
-from earmark.audio.uncompressed import array_blocks, open_other, open_pcm
+from earmark.audio.uncompressed import open_array, open_other, open_pcm
 from earmark.errors import InputError
 from earmark.files import stamp
 
@@ -122,14 +122,17 @@ def sample_blocks(audio: Audio) -> Iterator[np.ndarray]:
     stream = _stream(audio)
     with _named(audio):
         try:
-            for block in stream.blocks():
-                if not -_LOUDEST < block.min() <= block.max() < _LOUDEST:
-                    raise InputError("holds samples that are NaN, infinite or absurdly large")
-                yield block
+            yield from map(_sane, stream.blocks())
         except IncompleteError as fault:
             if not isinstance(audio, Salvaged):
                 raise
             audio.fault = str(fault)
+
+
+def _sane(block: np.ndarray) -> np.ndarray:
+    if not -_LOUDEST < block.min(initial=0) <= block.max(initial=0) < _LOUDEST:
+        raise InputError("holds samples that are NaN, infinite or absurdly large")
+    return block
 
 
 @contextmanager
@@ -147,7 +150,7 @@ def _named(audio: Audio) -> Iterator[None]:
 
 def _stream(audio: Audio) -> Stream:
     if isinstance(audio, tuple):
-        return Stream(len(audio[0]), audio[1], lambda: array_blocks(audio[0]))
+        return open_array(*audio)
     path = audio.path if isinstance(audio, Salvaged) else audio
     with _named(audio):
         if path.is_dir():
@@ -205,17 +208,21 @@ def read_mono(audio: Audio) -> tuple[np.ndarray, int]:
 def read_stretch(audio: Audio, start: int, stop: int) -> np.ndarray:
     """Samples × channels from `start` to `stop`, or as many of those as the audio has.
 
+    It seeks, so the time that it takes does not grow with `start`. The samples are those of
+    `sample_blocks`, except for the noise that AAC and Opus decoders make up as they go.
+
     Args:
         audio: A file or (samples, rate).
         start: The number of the first sample.
         stop: That of the one after the last.
     """
-    parts, at = [], 0
-    for block in sample_blocks(audio):
-        parts.append(block[max(0, start - at) : max(0, stop - at)].copy())
-        if (at := at + len(block)) >= stop:
-            break
-    return np.concatenate(parts)
+    stream = _stream(audio)
+    start, stop = max(0, int(start)), min(int(stop), stream.samples)
+    with _named(audio):
+        if start >= stop:
+            return stream.stretch(0, 1)[:0]
+        samples = _sane(stream.stretch(start, stop))
+    return samples.copy() if isinstance(audio, tuple) else samples  # never the caller's own array
 
 
 def trimmed(audio: Audio) -> Audio:

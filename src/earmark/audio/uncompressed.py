@@ -3,27 +3,36 @@
 import io
 import os
 import re
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import soundfile
 
 from earmark.audio.headers import Encoding, Header
-from earmark.audio.stream import IncompleteError, Stream, block_length
+from earmark.audio.stream import IncompleteError, Stream, block_length, cut
 
 
-def array_blocks(samples: np.ndarray) -> Iterator[np.ndarray]:
-    """Consecutive float32 blocks, each samples × channels.
+def open_array(samples: np.ndarray, rate: int) -> Stream:
+    """The samples as float32.
 
     Args:
         samples: Floats or integers, with time on the first axis.
+        rate: In Hz.
     """
-    length, bits = block_length(samples.shape[1] if samples.ndim == 2 else 1), _bits(samples)
-    for start in range(0, len(samples), length):
-        block = _scaled(samples[start : start + length], bits)
-        yield block.reshape(len(block), -1)
+    channels, bits = samples.shape[1] if samples.ndim == 2 else 1, cache(lambda: _bits(samples))
+
+    def stretch(start: int, stop: int) -> np.ndarray:
+        return _scaled(samples[start:stop], bits()).reshape(-1, channels)
+
+    def blocks() -> Iterator[np.ndarray]:
+        length = block_length(channels)
+        return (stretch(start, start + length) for start in range(0, len(samples), length))
+
+    return Stream(len(samples), rate, blocks, stretch)
 
 
 def _bits(samples: np.ndarray) -> int:
@@ -58,18 +67,24 @@ def open_pcm(path: Path, header: Header) -> Stream:
     frame, length = encoding.width * encoding.channels, block_length(encoding.channels)
     samples = header.size // frame
 
+    def read(file: BinaryIO, start: int, stop: int) -> np.ndarray:
+        file.seek(header.start + frame * start)
+        if len(data := file.read(frame * (stop - start))) < frame * (stop - start):
+            raise IncompleteError("was cut short while it was read")
+        return _decoded(data, encoding).reshape(-1, encoding.channels)
+
+    def stretch(start: int, stop: int) -> np.ndarray:
+        with path.open("rb") as file:
+            return read(file, start, stop)
+
     def blocks() -> Iterator[np.ndarray]:
         with path.open("rb") as file:
-            file.seek(header.start)
-            for done in range(0, samples, length):
-                wanted = frame * min(length, samples - done)
-                if len(data := file.read(wanted)) < wanted:
-                    raise IncompleteError("was cut short while it was read")
-                yield _decoded(data, encoding).reshape(-1, encoding.channels)
+            for start in range(0, samples, length):
+                yield read(file, start, min(start + length, samples))
         if header.fault:
             raise IncompleteError(header.fault)
 
-    return Stream(samples, encoding.rate, blocks, header.expansion)
+    return Stream(samples, encoding.rate, blocks, stretch, header.expansion)
 
 
 def _decoded(data: bytes, encoding: Encoding) -> np.ndarray:
@@ -90,9 +105,8 @@ def open_other(path: Path, header: Header | None) -> Stream | None:
         path: The file.
         header: Its header, if it is in a known container, as ADPCM in WAV is.
     """
-    opened = partial(soundfile.SoundFile, path if os.name == "nt" else os.fsencode(path))
     try:
-        with opened() as file:
+        with _opened(path) as file:
             samples, rate, length = file.frames, file.samplerate, block_length(file.channels)
             if file.subtype.startswith("MPEG"):
                 return None
@@ -104,7 +118,7 @@ def open_other(path: Path, header: Header | None) -> Stream | None:
 
     def blocks() -> Iterator[np.ndarray]:
         done = 0
-        with opened() as file:
+        with _opened(path) as file:
             while len(block := file.read(length, dtype="float32", always_2d=True)):
                 done += len(block)
                 yield block
@@ -113,4 +127,28 @@ def open_other(path: Path, header: Header | None) -> Stream | None:
         if done < 0.999 * stated:
             raise IncompleteError.after(done / rate, stated / rate)
 
-    return Stream(samples, rate, blocks, header.expansion if header else 1)
+    stretch = partial(libsndfile_stretch, path, blocks)
+    return Stream(samples, rate, blocks, stretch, header.expansion if header else 1)
+
+
+def libsndfile_stretch(
+    path: Path, blocks: Callable[[], Iterator[np.ndarray]], start: int, stop: int
+) -> np.ndarray:
+    """Samples × channels from a file in which libsndfile may be able to seek.
+
+    Args:
+        path: The file.
+        blocks: Reads it from its start, for a codec that cannot seek, or a damaged stretch.
+        start: The number of the first sample.
+        stop: That of the one after the last.
+    """
+    with suppress(soundfile.LibsndfileError), _opened(path) as file:
+        if file.seekable() and file.seek(start) == start:
+            samples = file.read(stop - start, dtype="float32", always_2d=True)
+            if len(samples) == stop - start:
+                return samples
+    return cut(blocks(), start, stop)
+
+
+def _opened(path: Path) -> soundfile.SoundFile:
+    return soundfile.SoundFile(path if os.name == "nt" else os.fsencode(path))
