@@ -9,7 +9,7 @@ from earmark.audio.finding import is_audio
 from earmark.errors import InputError
 from earmark.labels import label_studio, raven, tables
 from earmark.labels.audacity import read_audacity
-from earmark.labels.sheet import NotLabelsError, Sheet
+from earmark.labels.sheet import NotLabelsError, Sheet, read_text
 
 SUFFIXES = (".txt", ".csv", ".tsv", ".json")
 # What Raven and BirdNET put between a recording's name and the suffix, and what people do.
@@ -18,11 +18,19 @@ _PEOPLE = re.compile(r"[._ -](selections|audacity|labels?|annotations?)$", re.I)
 _RAVEN = re.compile(r"selection(s|\.table)\.txt$", re.I)
 
 
-def read_sheet(path: Path, label_column: str | None = None, label: str | None = None) -> Sheet:
-    """The entries and problems of any label file `path`. The arguments are those of `Sheet`."""
+def read_sheet(
+    path: Path,
+    label_column: str | None = None,
+    label: str | None = None,
+    most_bytes: int | None = None,
+) -> Sheet:
+    """The entries and problems of any label file `path`. The arguments are those of `Sheet`.
+
+    `most_bytes` is another limit on the file's size than that for training.
+    """
     if is_audio(path):
         raise InputError(f"{path}: is audio; give a table of labels, or a folder")
-    sheet = Sheet(path, label_column, label)
+    sheet = Sheet(path, label_column, label, read_text(path, most_bytes) if most_bytes else None)
     if path.suffix.lower() == ".json":
         label_studio.read_json(sheet)
         return sheet

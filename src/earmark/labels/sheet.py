@@ -22,6 +22,7 @@ MOST_BYTES = 50_000_000
 MOST_TITLE_LINES = 100
 LATEST = 1e8  # seconds, about three years; larger numbers are dates
 SEPARATORS = "\t;,|"
+MARK_COLUMNS = ("present", "sampled", "lowfreq", "lowfreqhz", "highfreq", "highfreqhz")
 WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the last two are what Excel writes unless told
 
@@ -30,6 +31,7 @@ _FORMULA = re.compile(r"""['"\s]*[=+\-@]""")
 _TIME = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,6}):)?([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?)")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _GROUPED = re.compile(r"\d{1,3}([.,'\s])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+|\d{1,3}(['\s])\d{3}")
+_DECIMAL = re.compile(r"[0-9]{1,7}\.[0-9]+")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
 _ANSWERS: dict[Presence, tuple[str, ...]] = {
@@ -52,6 +54,10 @@ class Entry(NamedTuple):
     filename: str | None
     annotation: Annotation
     end_file: str | None = None  # into which the event runs on
+
+
+# A line, a file name, a mark, and the mark's onset and offset. Rows of one class share their mark.
+MarkRow = tuple[int, str | None, Mark, float, float]
 
 
 class Header(NamedTuple):
@@ -118,13 +124,38 @@ class Sheet:
         self, path: Path, label_column: str | None, label: str | None, text: str | None = None
     ) -> None:
         self.path, self.label_column, self.default_label = path, label_column, label
-        self.lines = io.StringIO(_text(path) if text is None else text, newline=None).readlines()
-        self.entries: list[Entry] = []
+        text = read_text(path, MOST_BYTES) if text is None else text
+        self.lines = io.StringIO(text, newline=None).readlines()
+        self._entries: list[Entry] = []
+        self._latest: list[MarkRow] = []  # events that are no entries yet; those cost much more
+        self._marks: dict[object, Mark] = {}  # by the cells that gave them
         self.file_starts: dict[str, float] = {}  # seconds into a sequence of recordings
         self._problems: list[tuple[int, str]] = []
         self._decimal_marks: set[str] = set()
         self._maybe_thousands: list[tuple[int, str, str]] = []
         self._has_whole_seconds = False
+
+    @property
+    def entries(self) -> list[Entry]:
+        """The rows that were added so far, in order."""
+        for line, filename, mark, onset, offset in self._latest:
+            timed = mark._replace(onset=onset, offset=offset)
+            self._entries.append(Entry(line, filename, Annotation([timed])))
+        self._latest.clear()
+        return self._entries
+
+    @entries.setter
+    def entries(self, entries: list[Entry]) -> None:
+        self._entries, self._latest = entries, []
+
+    def mark_rows(self) -> list[MarkRow]:
+        """The marks of all `entries`, in a form that suits a table of a million rows."""
+        earlier = [
+            (line, filename, mark, mark.onset, mark.offset)
+            for line, filename, annotation, _ in self._entries
+            for mark in annotation
+        ]
+        return earlier + self._latest
 
     @property
     def is_result(self) -> bool:
@@ -162,11 +193,13 @@ class Sheet:
     def rows(self, header: Header) -> Iterator[tuple[int, list[str]]]:
         """The line and the cells of each row below `header`, at least one cell for each column."""
         self.header, self.separator = header, header.separator
+        names = header.names
         for line, cells in self._records(header):
-            cells = [cell.strip() for cell in cells]
+            cells = list(map(str.strip, cells))
             is_remark = cells and cells[0].startswith(("# ", "```")) and not any(cells[1:])
-            if any(cells) and cells != header.names and not is_remark:
-                yield line, cells + [""] * (len(header.names) - len(cells))
+            if any(cells) and cells != names and not is_remark:
+                lacking = len(names) - len(cells)
+                yield line, cells + [""] * lacking if lacking else cells
 
     def _records(self, header: Header) -> Iterator[tuple[int, list[str]]]:
         done, separator = header.line, header.separator
@@ -209,20 +242,28 @@ class Sheet:
     ) -> None:
         """Add an event in `filename` from `onset` to `offset`, less `shift`, labelled by `cell`."""
         start, end = self._time(line, "onset", onset), self._time(line, "offset", offset)
+        key = (cell, *map(row.get, MARK_COLUMNS)) if row else cell
+        if (mark := self._marks.get(key)) is None:
+            problems, mark = len(self._problems), self._event_mark(line, cell, row)
+            # Problems are noted for each line, and frequencies seldom repeat.
+            if len(self._problems) == problems and not (mark.low_freq or mark.high_freq):
+                self._marks[key] = mark
+        if start is None or end is None or end < start:
+            if start is not None and end is not None:
+                self.complain(line, f"the offset {offset} is before the onset {onset}")
+            self.entries.append(Entry(line, filename, Annotation()))
+            return
+        if shift:
+            start, end = max(0.0, round(start - shift, 6)), max(0.0, round(end - shift, 6))
+        self._latest.append((line, filename, mark, start, end))
+
+    def _event_mark(self, line: int, cell: str, row: Mapping[str, str]) -> Mark:
         mark = self._mark(line, self.label(line, cell) or None, row)
         if mark.label is None and mark.presence == "present":
             mark = mark._replace(label=self.default_label)
             if not mark.label:
                 self.complain(line, "the event has no label; add one, or name it with --label")
-        marks = []
-        if start is not None and end is not None:
-            if end < start:
-                self.complain(line, f"the offset {offset} is before the onset {onset}")
-            else:
-                if shift:
-                    start, end = (max(0.0, round(time - shift, 6)) for time in (start, end))
-                marks.append(mark._replace(onset=start, offset=end))
-        self.entries.append(Entry(line, filename, Annotation(marks)))
+        return mark
 
     def add_list(
         self, line: int, filename: str | None, labels: tuple[str, ...], row: Mapping[str, str]
@@ -231,7 +272,10 @@ class Sheet:
         mark = self._mark(line, None, row)
         marks = [mark._replace(label=label, extent="somewhere") for label in labels]
         nothing = mark if mark.presence == "unknown" else mark._replace(presence="absent")
-        self.entries.append(Entry(line, filename, Annotation(marks or [nothing])))
+        if len(marks) > 1:
+            self.entries.append(Entry(line, filename, Annotation(marks)))
+        else:
+            self._latest.append((line, filename, (marks or [nothing])[0], 0.0, math.inf))
 
     def _mark(self, line: int, label: str | None, row: Mapping[str, str]) -> Mark:
         """What the optional columns say: present, low_freq, high_freq and sampled."""
@@ -266,6 +310,9 @@ class Sheet:
         return hertz
 
     def _time(self, line: int, name: str, cell: str) -> float | None:
+        # Once a point is known to be the decimal mark, such a cell leaves nothing to note.
+        if "." in self._decimal_marks and _DECIMAL.fullmatch(cell):
+            return float(cell)
         if (time := self._number(line, cell)) is None:
             what = "is missing" if not cell else f"{cell[:40]!r} is not a time"
             self.complain(line, f"the {name} {what}; give seconds from the start, such as 12.5")
@@ -288,16 +335,17 @@ def _either_way(cell: str, mark: str) -> str:
     return f"{cell.replace(mark, '')} or {cell.replace(mark, '.' if mark == ',' else ',')}"
 
 
-def _text(path: Path) -> str:
+def read_text(path: Path, most_bytes: int) -> str:
+    """The content of the label file `path`, which is refused if it has more than `most_bytes`."""
     try:
         with path.open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
+            data = file.read(most_bytes + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     if path.suffix.lower() in WORKBOOKS:
         raise InputError(f"{path}: is a workbook; save the sheet as CSV")
-    if len(data) > MOST_BYTES:
-        raise InputError(f"{path}: a label file may have {MOST_BYTES // 10**6} MB at most")
+    if len(data) > most_bytes:
+        raise InputError(f"{path}: a label file may have {most_bytes // 10**6} MB at most")
     # Tables are too unlike prose for the library's own ranking, so the first that fits is taken.
     fitting = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
     if not fitting:

@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
 from earmark.errors import InputError
-from earmark.labels.sheet import Header, Sheet, column_key, escape, unescape
+from earmark.labels.sheet import MARK_COLUMNS, Header, Sheet, column_key, escape, unescape
 
 # The first name of each is DCASE's, and wins over the others.
 _COLUMNS: dict[str, tuple[str, ...]] = {
@@ -66,15 +67,18 @@ def read_table(sheet: Sheet, header: Header) -> None:
             "--label-column names another column of labels, and --label the class of all events"
         )
     columns = label_places(header, sheet.label_column)
+    optional = [(key, at) for at, key in enumerate(header.keys) if key in MARK_COLUMNS]
+    name_of = lru_cache(maxsize=1024)(unescape)  # the rows of a recording then share one string
+    width = len(header.names)
     for line, cells in sheet.rows(header):
-        filename = unescape(cells[places["filename"]]) if "filename" in places else None
-        row = dict(zip(header.keys, cells, strict=False))
+        filename = name_of(cells[places["filename"]]) if "filename" in places else None
+        row = {key: cells[at] for key, at in optional} if optional else {}
         if filename == "":
             sheet.complain(line, "the file name is missing")
         elif not sheet.timed:
             labels = [one for at in columns for one in _weak_labels(sheet, header, line, cells, at)]
             sheet.add_list(line, filename, tuple(labels), row)
-        elif any(cells[len(header.names) :]):
+        elif len(cells) > width and any(cells[width:]):
             sheet.complain(line, too_many_cells(header))
         else:
             onset, offset = cells[places["onset"]], cells[places["offset"]]
@@ -114,6 +118,7 @@ def name_in(table: Path | None, name: str) -> str:
     return Path(route, path.name).as_posix()
 
 
+@lru_cache(maxsize=4096, typed=True)
 def _cell(value: object) -> str:
     if isinstance(value, float):
         return re.sub(r"0{1,3}$", "", f"{value:.6f}")
