@@ -29,6 +29,10 @@ class Header(NamedTuple):
     size: int  # the bytes of samples that the file really has
     expansion: float = 1  # how many times slower than life the file plays
     fault: str | None = None  # why those samples are not the whole recording
+    # The recorder's metadata, as it stands in the chunks guan, LIST INFO and wamd.
+    guano: bytes = b""
+    info: bytes = b""
+    wamd: bytes = b""
 
 
 class _Container(NamedTuple):
@@ -90,14 +94,15 @@ def _chunked(file: BinaryIO, container: _Container) -> Header:
     for name, start, stated in _chunks(file, container, container.first):
         if name in (b"data", b"SSND"):
             break
-        chunks[name] = _body(file, name, start, stated)
+        if name != b"LIST" or not chunks.get(name):
+            chunks[name] = _body(file, name, start, stated)
     else:
         raise KeyError("data")
     if b"ds64" in chunks:
         stated = struct.unpack_from("<8xQ", chunks[b"ds64"])[0]
     end = _end_of_samples(file, container, start, stated)
     for later, at, size in _chunks(file, container, end):
-        chunks.setdefault(later, _body(file, later, at, size))
+        chunks[later] = chunks.get(later) or _body(file, later, at, size)
     if name == b"SSND":
         encoding, lead = _aiff(chunks[b"COMM"]), 8 + int.from_bytes(_read(file, start, 4))
     elif b"desc" in chunks:
@@ -110,8 +115,9 @@ def _chunked(file: BinaryIO, container: _Container) -> Header:
     fault = _size_fault(encoding, start, size, stated)
     if chunks.keys() & _CONTAINERS.keys():
         fault = "has a second file joined to its end, which was not read; join them in an editor"
-    expansion = _expansion(chunks.get(b"guan", b""), encoding.rate)
-    return Header(encoding, start + lead, max(0, size - lead), expansion, fault)
+    guano, info, wamd = (chunks.get(name, b"") for name in (b"guan", b"LIST", b"wamd"))
+    expansion = _expansion(guano, encoding.rate)
+    return Header(encoding, start + lead, max(0, size - lead), expansion, fault, guano, info, wamd)
 
 
 def _chunks(file: BinaryIO, container: _Container, at: int) -> Iterator[tuple[bytes, int, int]]:
@@ -212,7 +218,8 @@ def _expansion(guano: bytes, rate: float) -> float:
 
 
 def _body(file: BinaryIO, name: bytes, start: int, size: int) -> bytes:
-    wanted = name in (b"fmt ", b"ds64", b"COMM", b"desc", b"guan")
+    wanted = name in (b"fmt ", b"ds64", b"COMM", b"desc", b"guan", b"wamd")
+    wanted |= name == b"LIST" and _read(file, start, 4) == b"INFO"
     return _read(file, start, min(size, _MOST_METADATA)) if wanted else b""
 
 

@@ -1,0 +1,1 @@
+"""From events to answers: how often, when and where."""
