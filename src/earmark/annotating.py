@@ -129,7 +129,16 @@ def refuse_problems(batches: Iterable[str]) -> None:
     Args:
         batches: The files that `detect_batch` wrote.
     """
-    refuse(problems(_joined(batches)[0]))
+    refuse(problems(read_outcomes(batches)))
+
+
+def read_outcomes(batches: Iterable[str]) -> list[Outcome]:
+    """Each recording's events and problem, in order.
+
+    Args:
+        batches: The files that `detect_batch` wrote.
+    """
+    return _joined(batches)[0]
 
 
 def _joined(batches: Iterable[str]) -> tuple[list[Outcome], list[str]]:

@@ -59,11 +59,34 @@ rule annotate_table:
         "../scripts/annotate_table.py"
 
 
-rule annotate_check:
-    """Fail if a recording could not be read, once the others' events are safe."""
+rule annotate_summary:
+    """Count the events by site and period, and show them on one page."""
     input:
+        model=rules.annotate_train.output.model,
         batches=annotate_batches,
         events=rules.annotate_table.output.events,
+    output:
+        table=f"{ANNOTATE}/summary.tsv",
+        page=f"{ANNOTATE}/report.html",
+    log:
+        "logs/annotate/summary.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=4000,
+        runtime=30,
+    params:
+        options=summary_options,
+        code=lambda _: code("annotate_summary"),
+    script:
+        "../scripts/annotate_summary.py"
+
+
+rule annotate_check:
+    """Fail if a recording could not be read, once the others' results are safe."""
+    input:
+        batches=annotate_batches,
+        summary=rules.annotate_summary.output,
     output:
         touch(f"{ANNOTATE}/work/complete"),
     log:
@@ -76,7 +99,8 @@ rule annotate_check:
 
 
 rule annotate:
-    """Train on `labels`, and find the events in every recording in `recordings`."""
+    """Train on `labels`, then find and count the events in `recordings`."""
     input:
         rules.annotate_table.output,
+        rules.annotate_summary.output,
         rules.annotate_check.output,

@@ -3,6 +3,7 @@
 from pkgutil import resolve_name
 
 from earmark import registry
+from earmark.monitoring.starts import time_zone
 from earmark_study.classification.grid import listed
 
 ANNOTATE = "results/annotate"
@@ -42,6 +43,11 @@ def check_annotate():
             raise WorkflowError(
                 f"config, labels: {path} would be overwritten; copy it."
             )
+    for key in filter(config.__contains__, ("timezone", "clock")):
+        try:
+            time_zone(config[key])
+        except InputError as error:
+            raise WorkflowError(f"config, {key}: {error}.") from None
     folder = existing_folder("recordings")
     if not annotating().batch_names(recordings_folder()):
         raise WorkflowError(f"config, recordings: {folder} holds no audio files.")
@@ -65,6 +71,10 @@ def training_options(wildcards):
         "label_column": config.get("label_column"),
         "label": config.get("label"),
     }
+
+
+def summary_options(wildcards):
+    return {key: config.get(key) for key in ("by", "bout", "timezone", "clock")}
 
 
 def labels_digest(wildcards):

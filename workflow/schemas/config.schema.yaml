@@ -54,6 +54,10 @@ properties:
   label_column: {type: string}
   label: {type: string, minLength: 1}
   threshold: {type: number, minimum: 0, maximum: 1}
+  by: {enum: [recording, hour, day]}
+  bout: {type: number, minimum: 0, maximum: 100000000}
+  timezone: {type: string}
+  clock: {type: string}
 $defs:
   snr: {type: [number, string, array], pattern: "^clean$", minimum: -100, maximum: 200}
   snrs: {$ref: "#/$defs/snr", minItems: 1, items: {$ref: "#/$defs/snr", type: [number, string]}}
