@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from earmark.events.curves import Scored, class_curves
+from earmark.events.matching import RULES
 from earmark.events.metrics import METRICS, score_events
 from earmark.labels.annotation import Event
 
@@ -127,3 +129,49 @@ def test_the_two_differences_from_sed_eval():
         ([Event(0.1, 1, "a"), Event(1.1, 2, "b")], 100, 50),
     ]:
         assert (scores({0: true}, {0: found})["class"][2], peer(true, found)) == (ours, theirs)
+
+
+def largest_matching(true, found, fits):
+    """By trying every assignment."""
+    places = [*range(len(found)), *[None] * len(true)]
+    return max(
+        sum(at is not None and fits(one, found[at]) for one, at in zip(true, choice, strict=True))
+        for choice in permutations(places, len(true))
+    )
+
+
+def overlaps(one, other):
+    first, second = (set(range(int(event[0]), int(event[1]))) for event in (one, other))
+    return 10 * len(first & second) >= 3 * len(first | second)
+
+
+WHOLE_SECONDS = st.tuples(st.integers(0, 8), st.integers(1, 10)).map(lambda x: (x[0], sum(x)))
+
+
+@settings(deadline=None, derandomize=True)
+@given(
+    st.lists(WHOLE_SECONDS, min_size=1, max_size=3),
+    st.lists(st.tuples(WHOLE_SECONDS, st.sampled_from([0.2, 0.5, 0.9])), min_size=1, max_size=5),
+)
+def test_each_point_of_a_curve_is_a_largest_matching_by_overlap(spans, scored):
+    true = [Event(*span, "a") for span in spans]
+    found = [Scored(*span, "a", score) for span, score in scored]
+    curve = class_curves({0: true}, {0: found}, RULES["overlap"])["a"]
+    assert curve.scores.tolist() == sorted({one.score for one in found}, reverse=True)
+    for place in range(len(curve.scores)):
+        kept = [Event(*one[:3]) for one in found if one.score >= curve.threshold(place)]
+        assert curve.found[place] == len(kept)
+        assert curve.hits[place] == largest_matching(true, kept, overlaps)
+        event = score_events({0: true}, {0: kept}, RULES["overlap"])[1]
+        assert event[1:4] == pytest.approx(
+            (curve.precision[place], curve.recall[place], curve.f[place])
+        )
+
+
+def test_overlap_ignores_onsets_except_for_a_point():
+    def f(true, found):
+        sides = ({0: [Event(*span, "a")]} for span in (true, found))
+        return score_events(*sides, RULES["overlap"])[1].f
+
+    assert f((1, 2), (1.7, 2)) == f((1.7, 2), (1, 2)) == f((1, 1), (1.05, 3)) == 100
+    assert f((1, 2), (1, 1.29)) == f((1, 2), (1, 1)) == f((1, 1), (1.2, 3)) == 0

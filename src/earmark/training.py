@@ -55,6 +55,16 @@ def train(
         unlabelled: Audio about which nothing is known, in any form that `Model.detect` takes.
         complete: Whether every event in the labelled recordings is marked.
         output: Where to save the model. A place that will not do is refused before training.
+
+    Returns:
+        A model, which can `detect`, `classify`, `suggest`, `stream` and `save`.
+
+    Example:
+        >>> marks = pd.DataFrame(
+        ...     [("monday.wav", 12.4, 13.1, "owl"), ("monday.wav", 40.2, 40.8, "owl")],
+        ...     columns=["filename", "onset", "offset", "event_label"],
+        ... )
+        >>> events = earmark.train(marks).detect("recordings")
     """
     tables = as_tables(data)
     paths = [one.path for one in tables if one.frame is None]

@@ -1,4 +1,4 @@
-"""Scoring one label file or folder against another: which of their names are one recording?"""
+"""Setting one table or folder of events beside another: which of their names are one recording?"""
 
 import filecmp
 import logging
@@ -8,11 +8,16 @@ from typing import NamedTuple
 
 from earmark.audio.finding import find_files
 from earmark.errors import InputError, refuse
+from earmark.events.curves import Scored
 from earmark.events.metrics import Score, score_events
 from earmark.labels.annotation import Event, mention_lookalikes
-from earmark.labels.label_files import holds_labels, pair, read_sheet, subjects
+from earmark.labels.frames import Data, Table, as_tables, read_any
+from earmark.labels.label_files import holds_labels, pair, subjects
 from earmark.labels.locating import Locator, path_parts
-from earmark.labels.sheet import Sheet
+from earmark.labels.sheet import Sheet, seconds
+
+_SCORE_COLUMNS = ("score", "confidence", "probability")
+_SAMPLES = "<samples>"  # what `detect` calls a single array
 
 
 class _Name(NamedTuple):
@@ -23,8 +28,19 @@ class _Name(NamedTuple):
 
 
 class _Side(NamedTuple):
-    events: dict[_Name, list[Event]]
+    events: dict[_Name, list[Scored]]
     is_one_recording: bool
+
+
+class Aligned(NamedTuple):
+    """True and found events, under the same key where they are of the same recording."""
+
+    references: dict[object, list[Event]]
+    estimates: dict[object, list[Scored]]
+    estimate_name: Path
+
+    def without_scores(self) -> dict[object, list[Event]]:
+        return {name: _plain(events) for name, events in self.estimates.items()}
 
 
 def label_files_in(path: Path) -> list[Path]:
@@ -37,20 +53,34 @@ def label_files_in(path: Path) -> list[Path]:
     return paired or tracks or list(filter(holds_labels, files))
 
 
-def compare(
-    reference: Path, estimate: Path, label_column: str | None = None, label: str | None = None
-) -> list[Score]:
-    """Score the events that are marked present on each side.
+def compare(reference: Data, estimate: Data) -> list[Score]:
+    """The usual metrics of `estimate` against `reference`. See `align`."""
+    sides = align(reference, estimate)
+    return score_events(sides.references, sides.without_scores())
+
+
+def align(
+    reference: Data,
+    estimate: Data,
+    label_column: str | None = None,
+    label: str | None = None,
+    with_scores: bool = False,
+) -> Aligned:
+    """The events that are marked present on each side.
 
     Args:
-        reference: The true events: a table, a label file, or a folder of label files.
+        reference: The true events: a table, a DataFrame, a label file, or a folder of label files.
         estimate: The found events, in any of those forms.
         label_column: The column of labels, where a table has several.
         label: The class of the events that have no label.
+        with_scores: Whether to read the scores of the found events too.
     """
     problems: list[str] = []
-    sheets = [_read(path, label_column, label, problems) for path in (reference, estimate)]
-    true, found = _side(reference, *sheets), _side(estimate, *reversed(sheets))
+    tables = _one_table(reference, "reference"), _one_table(estimate, "estimate")
+    reference, estimate = tables[0].path, tables[1].path
+    sheets = [_read(table, label_column, label, problems) for table in tables]
+    true = _side(tables[0], sheets[0], sheets[1])
+    found = _side(tables[1], sheets[1], sheets[0], with_scores)
     refuse([*problems, *(one for side in sheets for sheet in side for one in sheet.problems())])
     same = _match(list(true.events), list(found.events))
     if (true.is_one_recording or found.is_one_recording) and (
@@ -62,9 +92,13 @@ def compare(
             f"{reference} and {estimate} have no recording in common: they start with "
             f"{next(iter(true.events)).path} and {next(iter(found.events)).path}. "
             "Names are relative to their table"
+            + ", or to the working folder in a DataFrame"
+            * any(t.frame is not None for t in tables)
         )
-    references: dict[object, list[Event]] = dict(true.events.items())
-    estimates: dict[object, list[Event]] = {
+    references: dict[object, list[Event]] = {
+        name: _plain(events) for name, events in true.events.items()
+    }
+    estimates: dict[object, list[Scored]] = {
         same.get(name, ("other", name)): events for name, events in found.events.items()
     }
     # A label track says nothing about any other recording.
@@ -80,21 +114,60 @@ def compare(
     mention_lookalikes(
         event.label for side in (true, found) for events in side.events.values() for event in events
     )
-    return score_events(references, estimates)
+    return Aligned(references, estimates, estimate)
+
+
+def events_in(
+    data: Data, recording: str | None, name: str, label_column: str | None, label: str | None
+) -> list[Event]:
+    """The events that a table gives for one recording.
+
+    Args:
+        data: In any form that `align` takes.
+        recording: Its path, or None for an array, which fits only a table about one recording.
+        name: What messages call a DataFrame.
+        label_column: The column of labels, where a table has several.
+        label: The class of the events that have no label.
+    """
+    problems: list[str] = []
+    table = _one_table(data, name)
+    sheets = _read(table, label_column, label, problems)
+    side = _side(table, sheets, [])
+    refuse([*problems, *(one for sheet in sheets for one in sheet.problems())])
+    names = list(side.events)
+    if recording and not side.is_one_recording:
+        own = _Name(os.path.normpath(recording), Path(os.path.abspath(recording)))  # noqa: PTH100
+        names = list(_match(names, [own]).values())
+    elif len(names) > 1:
+        raise InputError(
+            f"{table.path}: names {len(names)} recordings; give only the rows of these samples"
+        )
+    return _plain(side.events[names[0]]) if names else []
+
+
+def _plain(events: list[Scored]) -> list[Event]:
+    return [Event(onset, offset, label) for onset, offset, label, _ in events]
+
+
+def _one_table(data: Data, name: str) -> Table:
+    if len(tables := as_tables(data, name)) != 1:
+        raise InputError(f"give one table or folder as the {name}, not {len(tables)}")
+    return tables[0]
 
 
 def _read(
-    path: Path, label_column: str | None, label: str | None, problems: list[str]
+    table: Table, label_column: str | None, label: str | None, problems: list[str]
 ) -> list[Sheet]:
-    files, sheets = label_files_in(path), []
+    path, sheets = table.path, []
+    files = label_files_in(path) if table.is_folder else [path]
     if not files:
         problems.append(f"{path}: holds no label files")
-    for file in sorted(set(find_files(path)) - set(files)) if path.is_dir() else ():
+    for file in sorted(set(find_files(path)) - set(files)) if table.is_folder else ():
         if file.suffix.lower() == ".txt" and holds_labels(file):
             logging.getLogger("earmark").warning("Not read: %s fits no recording.", file)
     for file in files:
         try:
-            sheets.append(sheet := read_sheet(file, label_column, label))
+            sheets.append(sheet := read_any(Table(file, table.frame), label_column, label))
             if not sheet.timed:
                 raise InputError(f"{file}: has no onset and offset; scoring needs timed events")
         except InputError as error:
@@ -102,9 +175,11 @@ def _read(
     return sheets
 
 
-def _side(path: Path, sheets: list[Sheet], others: list[Sheet]) -> _Side:
+def _side(
+    table: Table, sheets: list[Sheet], others: list[Sheet], with_scores: bool = False
+) -> _Side:
     """The events of `sheets` by recording. The names in `others` show where a table's name ends."""
-    top, locator = path if path.is_dir() else path.parent, Locator()
+    top, locator = table.path if table.is_folder else table.path.parent, Locator()
     known = {_stem(one) for sheet in others for one in subjects(sheet.path)}
     known |= {
         _stem(name) for sheet in others for name in {e.filename for e in sheet.entries} if name
@@ -114,8 +189,8 @@ def _side(path: Path, sheets: list[Sheet], others: list[Sheet]) -> _Side:
         written = place.relative_to(top) if place.is_relative_to(top) else place
         return _Name(os.path.normpath(written), Path(os.path.abspath(recording)))  # noqa: PTH100
 
-    events: dict[_Name, list[Event]] = {}
-    is_one_recording = not path.is_dir()
+    events: dict[_Name, list[Scored]] = {}
+    is_one_recording = not table.is_folder
     for sheet in sheets:
         located = locator.locate(sheet, None) if sheet.foreign_names else {}
         audio = {name: paths[0] for name, paths in located.items() if len(paths) == 1}
@@ -130,15 +205,27 @@ def _side(path: Path, sheets: list[Sheet], others: list[Sheet]) -> _Side:
             own = name_of(subject, subject if beside else next(iter(audio.values()), subject))
             names = dict.fromkeys(filenames or [None], own)
         else:
-            is_one_recording = False
+            is_one_recording &= filenames == [_SAMPLES]
             places = {name: sheet.path.parent / str(name).replace("\\", "/") for name in filenames}
             places |= audio
             names = {name: name_of(places[name], places[name]) for name in filenames}
         for name in names.values():
             events.setdefault(name, [])
+        scores = _scores(sheet) if with_scores else {}
         for entry in sheet.entries:
-            events[names[entry.filename]] += entry.annotation.events
+            for event in entry.annotation.events:
+                events[names[entry.filename]].append(Scored(*event, scores.get(entry.line)))
     return _Side(events, is_one_recording)
+
+
+def _scores(sheet: Sheet) -> dict[int, float | None]:
+    """The number in each line's column of scores. Marks have no place for one."""
+    header = sheet.header
+    keys = [key for key in _SCORE_COLUMNS if header and key in header.keys]
+    if not (header and keys):
+        return {}
+    place = header.keys.index(keys[0])
+    return {line: seconds(cells[place]) for line, cells in sheet.rows(header)}
 
 
 def _stem(name: str | Path) -> tuple[str, ...]:

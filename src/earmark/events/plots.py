@@ -1,8 +1,9 @@
-"""Events over a spectrogram, and the look of each class."""
+"""Events over a spectrogram, the look of each class, and precision against recall."""
 
+import io
 import math
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,30 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from earmark.audio.features import MelSettings, spectrogram_blocks
-from earmark.audio.reading import Audio, duration, expansion, file_duration
+from earmark.audio.features import Analyser, MelSettings
+from earmark.audio.reading import (
+    Audio,
+    expansion,
+    file_duration,
+    measure,
+    read_stretch,
+    sample_blocks,
+)
+from earmark.events.curves import Curve
 
 _MOST_COLUMNS = 2400
 _RANGE_DB = 60
 _LONGEST_NAME = 40
+_MOST_PANELS = 64
+_BLOCK_SAMPLES = 1 << 18
+
+
+class Picture(Figure):
+    """A figure that a notebook shows even if pyplot, which would keep it alive, is not in use."""
+
+    def _repr_png_(self) -> bytes:
+        save_figure(self, png := io.BytesIO(), ".png")
+        return png.getvalue()
 
 
 def draw_timeline(
@@ -26,6 +45,7 @@ def draw_timeline(
     found: Iterable[Sequence[Any]],
     true: Iterable[Sequence[Any]] | None = None,
     title: str = "",
+    span: tuple[float, float] | None = None,
 ) -> Figure:
     """A lane per class over the spectrogram.
 
@@ -33,17 +53,20 @@ def draw_timeline(
         audio, features: What the spectrogram shows, and in which bands.
         found, true: Events that start with (onset, offset, label). The true ones are grey.
         title: Shown as plain text.
+        span: The seconds from which and up to which to draw. By default, all.
     """
+    start, end = span or (0, file_duration(audio))
     lanes: dict[str, tuple[list[tuple[float, float]], ...]] = {}
     for side, events in enumerate([found, true or []]):
         for onset, offset, label, *_ in events:
-            lanes.setdefault(label, ([], []))[side].append((onset, offset - onset))
+            if not span or (offset >= start and onset <= end):
+                lanes.setdefault(label, ([], []))[side].append((onset, offset - onset))
     names = sorted(lanes)
     height = min(12, 0.22 * max(2, len(names)))
-    figure = Figure(figsize=(11, 2.9 + height), layout="constrained")
+    figure = Picture(figsize=(11, 2.9 + height), layout="constrained")
     above, below = figure.subplots(2, sharex=True, height_ratios=[height, 2.2])
-    _show(below, *_overview(audio, features), features, expansion(audio))
-    below.set(xlabel="Time (s)", ylabel="Frequency (kHz)", xlim=(0, file_duration(audio)))
+    _show(below, *_overview(audio, features, start, end), features, expansion(audio), start)
+    below.set(xlabel="Time (s)", ylabel="Frequency (kHz)", xlim=(start, end))
     for row, name in enumerate(names):
         colour, (found_bars, true_bars) = colormaps["tab10"](row % 10), lanes[name]
         above.broken_barh(true_bars, (row - 0.45, 0.9), color="0.8", linewidth=0.5)
@@ -67,7 +90,7 @@ def draw_classes(classes: list[str], portraits: list[np.ndarray], features: MelS
     """A panel for each of `classes` with its spectrogram in `portraits`, made with `features`."""
     columns = math.ceil(math.sqrt(len(classes)))
     rows = math.ceil(len(classes) / columns)
-    figure = Figure(figsize=(0.6 + 2.2 * columns, 0.4 + 1.8 * rows), layout="constrained")
+    figure = Picture(figsize=(0.6 + 2.2 * columns, 0.4 + 1.8 * rows), layout="constrained")
     for place, (name, portrait) in enumerate(zip(classes, portraits, strict=True)):
         axes = figure.add_subplot(rows, columns, place + 1)
         _show(axes, portrait, features.hop, features)
@@ -77,19 +100,55 @@ def draw_classes(classes: list[str], portraits: list[np.ndarray], features: MelS
     return figure
 
 
-def save_figure(figure: Figure, path: Path, suffix: str) -> None:
+def draw_curves(curves: Mapping[str, Curve]) -> Figure:
+    """A panel of precision against recall for each of the `curves` that has true events."""
+    names = [name for name, curve in curves.items() if curve.true]
+    shown = sorted(sorted(names, key=lambda name: -curves[name].true)[:_MOST_PANELS])
+    columns = max(1, min(len(shown), 3), math.ceil(math.sqrt(len(shown))))
+    rows = max(1, math.ceil(len(shown) / columns))
+    figure = Picture(figsize=(0.8 + 2.8 * columns, 0.5 + 2.8 * rows), layout="constrained")
+    for place, name in enumerate(shown):
+        _show_curve(figure.add_subplot(rows, columns, place + 1), name, curves[name])
+    if not shown:
+        figure.text(0.5, 0.5, "no true events", ha="center")
+    elif len(shown) < len(names):
+        figure.suptitle(f"The {len(shown)} most frequent of {len(names)} classes")
+    figure.supxlabel("Recall (%)")
+    figure.supylabel("Precision (%)")
+    return figure
+
+
+def _show_curve(axes: Axes, name: str, curve: Curve) -> None:
+    grid = np.linspace(1, 100, 100)
+    equal_f = 2 * grid * grid[:, None] / (grid + grid[:, None])
+    lines = axes.contour(grid, grid, equal_f, [40, 60, 80], colors="0.85", linewidths=0.7)
+    axes.clabel(lines, fmt="F %d", fontsize="x-small", colors="0.6")
+    axes.plot(curve.recall, curve.precision, marker="." if len(curve.scores) < 60 else "")
+    caption = "none found rightly"
+    if (best := curve.best) is not None:
+        axes.plot(curve.recall[best], curve.precision[best], "o", color="C3", markersize=8)
+        caption = f"best threshold {round(curve.threshold(best), 4):g}: F {curve.f[best]:.0f}"
+    title = f"{_plain(name, 22)} ({curve.true:,} true)\n{caption}"
+    axes.set_title(title, fontsize="medium", parse_math=False)
+    axes.set(xlim=(0, 104), ylim=(0, 104), xticks=range(0, 101, 25), yticks=range(0, 101, 25))
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def save_figure(figure: Figure, path: Path | io.BytesIO, suffix: str) -> None:
     """Write `figure` to `path`, in the format that `suffix` names."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(path, format=suffix[1:].lower(), dpi=110)
 
 
-def _overview(audio: Audio, features: MelSettings) -> tuple[np.ndarray, float]:
+def _overview(
+    audio: Audio, features: MelSettings, begin: float, end: float
+) -> tuple[np.ndarray, float]:
     """The spectrogram at about a column per pixel, in constant memory, and a column's seconds."""
-    step = max(1, math.ceil(duration(audio) / features.hop / _MOST_COLUMNS))
+    step = max(1, math.ceil((end - begin) / expansion(audio) / features.hop / _MOST_COLUMNS))
     columns: dict[int, np.ndarray] = {}
     start = 0
-    for block in spectrogram_blocks(audio, features):
+    for block in filter(len, _blocks_between(audio, features, begin, end)):
         places, firsts = np.unique((start + np.arange(len(block))) // step, return_index=True)
         for place, peak in zip(places.tolist(), np.maximum.reduceat(block, firsts), strict=True):
             columns[place] = np.maximum(peak, columns.get(place, 0))
@@ -97,15 +156,34 @@ def _overview(audio: Audio, features: MelSettings) -> tuple[np.ndarray, float]:
     return np.stack(list(columns.values())), step * features.hop
 
 
+def _blocks_between(
+    audio: Audio, features: MelSettings, begin: float, end: float
+) -> Iterator[np.ndarray]:
+    """The spectrogram from `begin` to `end`, in the file's own seconds."""
+    samples, rate = measure(audio)
+    each_second = samples / file_duration(audio)
+    first, last = math.floor(begin * each_second), math.ceil(end * each_second)
+    starts = range(first, last, _BLOCK_SAMPLES)
+    stretches = (read_stretch(audio, at, min(last, at + _BLOCK_SAMPLES)) for at in starts)
+    analyser, is_whole = Analyser(features, rate), first == 0 and last >= samples
+    yield from map(analyser.push, sample_blocks(audio) if is_whole else stretches)
+    yield analyser.flush()
+
+
 def _show(
-    axes: Axes, frames: np.ndarray, seconds_each: float, features: MelSettings, slower: float = 1
+    axes: Axes,
+    frames: np.ndarray,
+    seconds_each: float,
+    features: MelSettings,
+    slower: float = 1,
+    start: float = 0,
 ) -> None:
     """The axes are those of an editor, for a file that plays `slower` times slower than life."""
     decibels = 20 * np.log10(np.maximum(frames.T, 1e-20))
     top = max(np.quantile(decibels, 0.9995), decibels.min() + 1)
     bottom = max(top - _RANGE_DB, min(np.quantile(decibels, 0.05), top - 20))
     bands = frames.shape[1]
-    extent = (0, len(frames) * seconds_each * slower, -0.5, bands - 0.5)
+    extent = (start, start + len(frames) * seconds_each * slower, -0.5, bands - 0.5)
     axes.imshow(
         decibels, "gray_r", aspect="auto", vmin=bottom, vmax=top, origin="lower", extent=extent
     )
