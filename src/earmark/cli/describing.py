@@ -1,14 +1,16 @@
 """A model in words, for `train` and `info`."""
 
-import numpy as np
-
-from earmark.model import Share
-from earmark.storage import own_fields
+from earmark.model import DEFAULT_THRESHOLD, Share
 from earmark.trained import Model
 
 FEW_EXAMPLES = 3
 _KINDS = {"clip": "clips", "weak": "with weak labels", "timed": "with timed events"}
 _KINDS |= {"background": "with none of the classes", "unlabelled": "unlabelled"}
+_LEGEND = f"""\
+Precision is the share of the found events that are right, and recall the share of the true ones
+that are found. Both were estimated in training, on held-out audio and at the threshold \
+{DEFAULT_THRESHOLD:g}.
+The likely range is in brackets."""
 
 
 def class_table(model: Model) -> str:
@@ -32,6 +34,10 @@ def class_table(model: Model) -> str:
             notes.setdefault(one.note, []).append(name)
     else:
         columns["found (cross-validated)"] = [share or "no estimate" for share in found]
+    if model.thresholds:
+        chosen = {name: f"{value:g}" for name, value in model.thresholds.items()}
+        usual = f"{DEFAULT_THRESHOLD:g} (default)"
+        columns["threshold"] = [chosen.get(name, usual) for name in model.classes]
     cells = [[title, *map(str, column)] for title, column in columns.items()]
     padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in cells]
     lines = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
@@ -46,27 +52,39 @@ def _with_range(share: Share | None) -> str:
 
 
 def describe(model: Model) -> str:
+    """What the `model` learned from, what it listens to, and how well it finds each class."""
     features, training = model.features, model.training
-    facts = {"method": model.method}
+    facts = {"method": model.method, "encoder": model.fitted.encoder or "none"}
     if training.get("data"):
-        kinds = [f"{count} {_KINDS[kind]}" for kind, count in training["recordings"].items()]
-        facts |= {
-            "trained on": ", ".join(training["data"]),
-            "recordings": ", ".join(kinds),
-            "audio": f"{training['seconds']:,.1f} s at {', '.join(map(str, training['rates']))} Hz",
-            "seed": str(training["seed"]),
-        }
-    facts["features"] = (
-        f"{features.bands} mel bands from {features.low:g} to {features.high:g} Hz, "
-        f"windows of {features.window * 1000:g} ms every {features.hop * 1000:g} ms"
+        facts["trained on"] = ", ".join(training["data"])
+    if training.get("recordings"):
+        kinds = [f"{count:,} {_KINDS[kind]}" for kind, count in training["recordings"].items()]
+        rates = ", ".join(map(str, training["rates"]))
+        facts["recordings"] = ", ".join(kinds)
+        facts["audio"] = f"{_length(training['seconds'])} at {rates} Hz"
+        facts["seed"] = str(training["seed"])
+    facts["listens to"] = (
+        f"{features.low:.0f} to {features.high:.0f} Hz, in {features.bands} mel bands"
     )
-    stored = own_fields(model.fitted).values()
-    numbers = sum(value.size for value in stored if isinstance(value, np.ndarray))
-    for name, value in own_fields(model.fitted).items():
-        # A setting is a field of the method itself; those of its parts mean nothing to a user.
-        if isinstance(value, str | int | float) and hasattr(model.fitted, name):
-            facts[name.replace("_", " ")] = str(value)
-    facts["size"] = f"{numbers:,} numbers"
+    facts["time step"] = (
+        f"{features.hop * 1000:.3g} ms, with windows of {features.window * 1000:.3g} ms"
+    )
+    facts["thresholds"] = (
+        f"chosen for {len(model.thresholds)} of {len(model.classes)} classes, as listed below"
+        if model.thresholds
+        else f"{DEFAULT_THRESHOLD:g} for every class (the default)"
+    )
     width = max(map(len, facts))
     lines = [f"{name:{width}}  {fact}" for name, fact in facts.items()]
-    return "\n".join([*lines, "", class_table(model), ""])
+    legend = (
+        ["", _LEGEND]
+        if any(one.precision or one.recall for one in model.performance.values())
+        else []
+    )
+    return "\n".join([*lines, "", class_table(model), *legend, ""])
+
+
+def _length(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

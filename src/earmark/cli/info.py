@@ -14,7 +14,7 @@ from earmark.errors import refuse
     "--plot", type=options.PATH, metavar="FILE", help="Draw each class: .png, .svg or .pdf."
 )
 def info(model_file: Path, plot: Path | None) -> None:
-    """Show a model's classes, training data and settings."""
+    """Show a model's classes, thresholds and training data."""
     from earmark.cli import outputs
     from earmark.cli.describing import describe
     from earmark.trained import load
