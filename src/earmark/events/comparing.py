@@ -181,9 +181,7 @@ def _side(
     """The events of `sheets` by recording. The names in `others` show where a table's name ends."""
     top, locator = table.path if table.is_folder else table.path.parent, Locator()
     known = {_stem(one) for sheet in others for one in subjects(sheet.path)}
-    known |= {
-        _stem(name) for sheet in others for name in {e.filename for e in sheet.entries} if name
-    }
+    known |= {_stem(name) for sheet in others for name in _filenames(sheet) if name}
 
     def name_of(place: Path, recording: Path) -> _Name:
         written = place.relative_to(top) if place.is_relative_to(top) else place
@@ -194,7 +192,7 @@ def _side(
     for sheet in sheets:
         located = locator.locate(sheet, None) if sheet.foreign_names else {}
         audio = {name: paths[0] for name, paths in located.items() if len(paths) == 1}
-        filenames = list(dict.fromkeys(entry.filename for entry in sheet.entries))
+        filenames = _filenames(sheet)
         beside, named_after = locator.beside(sheet.path), subjects(sheet.path)
         stems = {_stem(beside)} if beside else set(map(_stem, filter(None, filenames))) or known
         subject = next((one for one in named_after if _stem(one) in stems), None)
@@ -212,10 +210,16 @@ def _side(
         for name in names.values():
             events.setdefault(name, [])
         scores = _scores(sheet) if with_scores else {}
-        for entry in sheet.entries:
-            for event in entry.annotation.events:
-                events[names[entry.filename]].append(Scored(*event, scores.get(entry.line)))
+        for line, filename, mark, onset, offset in sheet.mark_rows():
+            if mark.label and (mark.presence, mark.extent) == ("present", "event"):
+                events[names[filename]].append(Scored(onset, offset, mark.label, scores.get(line)))
     return _Side(events, is_one_recording)
+
+
+def _filenames(sheet: Sheet) -> list[str | None]:
+    """Entries are slow to make, but only they hold the recordings that a program left unmarked."""
+    rows = sheet.entries if sheet.foreign_names else sheet.mark_rows()
+    return list(dict.fromkeys(row[1] for row in rows))
 
 
 def _scores(sheet: Sheet) -> dict[int, float | None]:

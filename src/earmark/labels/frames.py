@@ -96,21 +96,23 @@ class _FrameSheet(Sheet):
         label_column: str | None,
         label: str | None,
     ) -> None:
-        places = tables.label_places(header, label_column)
-        columns = [frame.iloc[:, at] for at in range(frame.shape[1])]
-        values = [column.astype(object).where(column.notna(), "").tolist() for column in columns]
         # A row is named as the DataFrame prints it, unless that would fit several.
-        numbers = frame.index if frame.index.is_unique else range(len(frame))
-        lines = ["\t".join(map(_cell, header.names))]
-        self._row_of_line: list[object] = []
-        for number, row in zip(numbers, zip(*values, strict=True), strict=False):
-            for single in _exploded(row, places):
-                lines.append(line := "\t".join(map(_cell, single)))
-                self._row_of_line += [number] * (1 + len(_LINE_BREAK.findall(line)))
+        self._row_names = frame.index if frame.index.is_unique else range(len(frame))
+        frame = frame.reset_index(drop=True).set_axis(range(frame.shape[1]), axis=1)
+        for at in tables.label_places(header, label_column):
+            if frame[at].dtype == object:
+                frame[at] = frame[at].map(_listed)
+                frame = frame.explode(at)
+        lines = list(map("\t".join, zip(*(_cells(frame[at]) for at in frame), strict=True)))
+        lengths = [1 + len(_LINE_BREAK.findall(line)) if '"' in line else 1 for line in lines]
+        self._row_of_line = np.repeat(frame.index[: len(lines)], lengths)
+        lines.insert(0, "\t".join(map(_cell, header.names)))
         super().__init__(name, label_column, label, "\n".join(lines) + "\n")
 
     def where(self, line: int) -> str:
-        return f"{self.path}, row {self._row_of_line[line - 2]}" if line > 1 else str(self.path)
+        if line == 1:
+            return str(self.path)
+        return f"{self.path}, row {self._row_names[self._row_of_line[line - 2]]}"
 
     def label(self, line: int, cell: str) -> str:
         return super().label(line, cell.translate(_SHOW))
@@ -122,25 +124,29 @@ def _with_index(frame: "pd.DataFrame") -> "pd.DataFrame":
     return frame.reset_index(levels) if levels else frame
 
 
-def _exploded(row: tuple[Any, ...], places: list[int]) -> list[tuple[Any, ...]]:
-    """The `row` once for each item of the lists at `places`."""
+def _listed(cell: Any) -> list[Any]:
+    """The items of a list of labels, or else the `cell` alone."""
     import pandas as pd
 
-    rows = [row]
-    for at in places:
-        if isinstance(row[at], _LISTS):
-            items = sorted(_text(one) for one in row[at] if pd.notna(one))
-            labels = [item.translate(_HIDE) for item in items] or [""]
-            rows = [(*one[:at], label, *one[at + 1 :]) for one in rows for label in labels]
-    return rows
+    if not isinstance(cell, _LISTS):
+        return [cell]
+    return sorted(_text(one).translate(_HIDE) for one in cell if pd.notna(one))
+
+
+def _cells(column: "pd.Series") -> list[str]:
+    values = column.astype(object).where(column.notna(), "").tolist()
+    if column.dtype.kind == "f":
+        return list(map(_text, values))
+    known = {one: _cell(one) for one in {one for one in values if isinstance(one, str)}}
+    return [known[one] if isinstance(one, str) else _cell(one) for one in values]
 
 
 def _text(value: object) -> str:
-    if isinstance(value, timedelta):
-        value = value.total_seconds()
-    if isinstance(value, float | np.floating):
+    if isinstance(value, (float, np.floating)):
         # One empty cell turns a column of whole numbers into floats, and the class 1 into 1.0.
         return repr(float(value)).removesuffix(".0")
+    if isinstance(value, timedelta):
+        return _text(value.total_seconds())
     return os.fsdecode(value) if isinstance(value, bytes | os.PathLike) else str(value)
 
 
