@@ -46,6 +46,7 @@ class Observations(NamedTuple):
     rows: np.ndarray  # each bag's class
     sources: np.ndarray  # of each bag
     labelled: np.ndarray  # of each bag
+    reviewed: bool = False  # whether the marks are mostly verdicts on suggestions
 
 
 @dataclass(eq=False)
@@ -74,6 +75,8 @@ def calibrate(
     calibration, frequencies = _fitted(evidence, seen, complete, settings)
     labels = np.bincount(seen.sources[seen.labelled], minlength=len(Source))
     enough = labels >= [1, settings.fewest_between, 1, 0, 0]
+    # Suggestions are the doubtful events, which makes the sure ones seem to be marked as well.
+    enough[[Source.MARKS, Source.BETWEEN_MARKS]] &= not seen.reviewed
     complete = (frequencies > settings.complete) & enough[:, None]
     complete[Source.BETWEEN_MARKS] |= complete[Source.MARKS]
     if complete[:_FITTED].any():

@@ -16,6 +16,7 @@ _SHORTEST_STRETCH = 64  # frames that can serve as a background
 class Material(NamedTuple):
     states: np.ndarray  # frames × classes
     events: np.ndarray
+    tails: np.ndarray  # where the tail of each ends
     shares: np.ndarray  # how often each event is drawn
     negatives: np.ndarray  # spans that were taken for a class
     others: np.ndarray  # spans of any sounds
@@ -58,6 +59,7 @@ def choose_material(
     return Material(
         states=targets.states,
         events=events[chosen],
+        tails=targets.tails[chosen],
         shares=weights / np.bincount(rows, weights)[rows],
         negatives=negatives[own(negatives)],
         others=sounds[own(sounds) & targets.trusted[sounds[:, 0]]],

@@ -5,7 +5,7 @@ import numpy as np
 from earmark.detector.calibration import Completeness, Observations, Source
 from earmark.detector.settings import Settings
 from earmark.detector.spans import matched
-from earmark.detector.targets import State
+from earmark.detector.targets import State, rejections
 from earmark.detector.training_set import TrainingSet
 
 
@@ -39,7 +39,8 @@ def observe(
     keys = np.where(in_list, -1 - takes * len(data.classes) - rows, np.arange(len(events)))
     _, firsts, bags = np.unique(keys, return_index=True, return_inverse=True)
     labelled = marked | (in_list & data.listed[takes, rows])
-    return Observations(bags, rows[firsts], sources[firsts], labelled[firsts])
+    reviewed = len(rejections(data)) > max(2, settings.reviewed_share * len(data.marks))
+    return Observations(bags, rows[firsts], sources[firsts], labelled[firsts], reviewed)
 
 
 def completed(

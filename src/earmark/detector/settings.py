@@ -44,6 +44,7 @@ class Settings:
     verifier_marks: int = 700
     verifier_copies: int = 400
     verifier_decoys: int = 150
+    verifier_rejections: int = 300
     verifier_guesses: int = 800
     copy_ridge: float = 0.3
     guess_ridge: float = 0.5
@@ -77,6 +78,7 @@ class Settings:
     empty_share: float = 0.08
     overlap_share: float = 0.35
     reverberant_share: float = 0.5
+    tail_share: float = 0.6
     low_pass_share: float = 0.07
     decoy_share: float = 0.2
     other_share: float = 0.2
@@ -116,6 +118,7 @@ class Settings:
     trusted_marks: int = 50
     complete: float = 0.7  # the label frequency from which labels count as complete
     fewest_between: int = 20  # marks that can show the stretches between marks to be complete
+    reviewed_share: float = 0.1  # rejections for each mark, from which marks count as verdicts
     between_reach: float = 8  # usual durations
     usual_recall: float = 0.95  # of the networks, once they have learned all the marks
     count_deviation: float = 0.3  # of the log of a class's number of events

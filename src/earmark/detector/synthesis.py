@@ -105,9 +105,10 @@ class Synthesizer:
     def _layer(self, colour: np.ndarray, level: float, pause: float) -> Scene:
         """Sounds one after another, each at least `level` dB over a background of this `colour`."""
         rng, settings, states = self._rng, self._settings, self._material.states
-        starts, lengths, repeats = self._sounds(int(2 * self._frames / self._usual) + 4)
+        starts, lengths, repeats, tails = self._sounds(int(2 * self._frames / self._usual) + 4)
         count = len(starts)
         speeds = rng.lognormal(0, settings.stretch, count)
+        bodies, lengths = lengths / (lengths + tails), lengths + tails
         played = np.maximum(2, np.rint(lengths * repeats / speeds))
         ends = np.cumsum(played + np.floor(pause * rng.gamma(1.5, 1 / 1.5, count)))
         times = np.arange(self._frames) + rng.integers(-int(pause) - 1, ends[0])
@@ -121,8 +122,8 @@ class Synthesizer:
 
         power = POWERS[self._bank.foreground[frames]] @ self._room()
         total = np.bincount(sound, power @ (1 / colour) / BANDS, count)
-        heard = total / np.maximum(np.bincount(sound, sounding, count), 1)
-        typical = level * np.minimum(1, np.sqrt(settings.level_length / played))
+        heard = total / np.maximum(np.bincount(sound, sounding, count) * bodies, 1)
+        typical = level * np.minimum(1, np.sqrt(settings.level_length / (played * bodies)))
         decibels = np.minimum(
             0.5 + typical + rng.exponential(settings.level_spread, count), _LOUDEST
         )
@@ -138,10 +139,12 @@ class Synthesizer:
         is_recorded = sounding & (frames < len(states))
         return Scene(power, np.where(is_recorded[:, None], states[frames * is_recorded], _ABSENT))
 
-    def _sounds(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Starts, lengths, and how many times over each is played: a steady sound may go on."""
+    def _sounds(self, count: int) -> tuple[np.ndarray, ...]:
+        """Starts, lengths, repeats (as a steady sound may go on), and the lengths of tails."""
         rng, settings = self._rng, self._settings
-        events = self._material.events[np.searchsorted(self._events, rng.random(count))]
+        drawn = np.searchsorted(self._events, rng.random(count))
+        events = self._material.events[drawn]
+        tails = self._material.tails[drawn] - events[:, 1]
         spans, choice = events[:, :2], rng.random(count)
         is_decoy, is_other = choice < settings.decoy_share, choice > 1 - settings.other_share
         for chosen, source in ((is_decoy, self._bank.decoys), (is_other, self._others)):
@@ -149,7 +152,9 @@ class Synthesizer:
                 spans[chosen] = source[rng.integers(len(source), size=chosen.sum())]
         lengths = spans[:, 1] - spans[:, 0]
         lasts = self._lasting[events[:, 2]] & ~is_decoy & ~is_other & (lengths > 2 * LONGEST_ONSET)
-        return spans[:, 0], lengths, 1 + lasts * rng.choice([0, 0, 1, 4], count)
+        repeats = 1 + lasts * rng.choice([0, 0, 1, 4], count)
+        rings = (rng.random(count) < settings.tail_share) & (repeats == 1) & ~is_decoy & ~is_other
+        return spans[:, 0], lengths, repeats, tails * rings
 
     def _room(self) -> np.ndarray:
         return self._any(self._bank.rooms)

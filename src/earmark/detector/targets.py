@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earmark.detector.spans import as_events
+from earmark.detector.tails import tail_ends
 from earmark.detector.training_set import TrainingSet
 from earmark.detector.weak_labels import OTHER, UNSURE, Guesses
 from earmark.errors import refuse
@@ -28,6 +29,7 @@ class State(IntEnum):
 class Targets(NamedTuple):
     states: np.ndarray  # frames × classes
     events: np.ndarray  # to learn: the marks first, then guesses
+    tails: np.ndarray  # where the tail of each ends
     negatives: np.ndarray  # events that their class was taken for, and is not
     trusted: np.ndarray  # for each frame, whether its states are good enough to learn it in place
 
@@ -73,8 +75,8 @@ def first_targets(data: TrainingSet, given: np.ndarray, guesses: Guesses) -> Tar
     # One example of a class is all that tells it from the others, so it counts as none of them.
     for start, stop, _ in events.tolist():
         states[start:stop][given[start:stop] == State.UNMARKED] = State.ABSENT
-    negatives = np.vstack([_rejections(data), guessed[guessed[:, 2] == OTHER]])
-    return Targets(_with_events(states, events), events, negatives, trusted)
+    negatives = np.vstack([rejections(data), guessed[guessed[:, 2] == OTHER]])
+    return _with_events(data, states, events, negatives, trusted)
 
 
 def revised_targets(
@@ -99,22 +101,33 @@ def revised_targets(
         span[span == State.UNMARKED] = State.ABSENT
     for start, stop, row in doubtful.tolist():
         states[max(0, start - _MASK_MARGIN) : stop + _MASK_MARGIN, row] = State.UNKNOWN
-    events, negatives = np.vstack([data.marks, accepted]), np.vstack([_rejections(data), rejected])
-    return Targets(_with_events(states, events), events, negatives, np.ones(len(states), bool))
+    events, negatives = np.vstack([data.marks, accepted]), np.vstack([rejections(data), rejected])
+    return _with_events(data, states, events, negatives, np.ones(len(states), bool))
 
 
-def _rejections(data: TrainingSet) -> np.ndarray:
-    rejections = as_events(
+def rejections(data: TrainingSet) -> np.ndarray:
+    """The events in the `data` that people said are not of their class."""
+    events = as_events(
         (*data.span_of(take, mark), data.numbers[mark.label])
         for take, mark in data.statements()
         if mark.label and mark.presence == "absent" and np.isfinite(mark.offset)
     )
-    return rejections[rejections[:, 0] < rejections[:, 1]]
+    return events[events[:, 0] < events[:, 1]]
 
 
-def _with_events(states: np.ndarray, events: np.ndarray) -> np.ndarray:
+def _with_events(
+    data: TrainingSet,
+    states: np.ndarray,
+    events: np.ndarray,
+    negatives: np.ndarray,
+    trusted: np.ndarray,
+) -> Targets:
+    tails = tail_ends(data, events)
+    for (_, stop, row), end in zip(events.tolist(), tails.tolist(), strict=True):
+        span = states[stop:end, row]
+        span[span == State.UNMARKED] = State.ABSENT
     for start, stop, row in events.tolist():
         states[start:stop, row] = State.PRESENT
     for start, stop, row in events.tolist():
         states[start : start + min(max((stop - start) // 4, 1), LONGEST_ONSET), row] = State.ONSET
-    return states
+    return Targets(states, events, tails, negatives, trusted)

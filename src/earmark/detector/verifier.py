@@ -18,7 +18,8 @@ from earmark.detector.event_bank import decoys
 from earmark.detector.event_features import describe, scaled, scaling
 from earmark.detector.front_end import BANDS
 from earmark.detector.settings import Settings
-from earmark.detector.spans import class_chances
+from earmark.detector.spans import class_chances, overlaps
+from earmark.detector.targets import rejections
 from earmark.detector.training_set import TrainingSet
 
 _NOISES = 30
@@ -70,12 +71,18 @@ def known_references(
     copied = np.tile(np.arange(len(chosen)), 3)[: settings.verifier_copies]
     made = decoys([np.square(one) for one in clean], settings.verifier_decoys, texture, rng)
     made = [np.sqrt(one) * (np.arange(BANDS) < bands) for one in made]
-    ridges = settings.ridge, settings.copy_ridge, settings.guess_ridge
+    # A rejected sound may have been marked as another class, and is then an example of that.
+    rejected = rejections(data)
+    rejected = np.delete(rejected, overlaps(rejected, events)[0], axis=0)
+    rejected = rng.permutation(rejected)[: settings.verifier_rejections]
+    wrong = [middle(data.magnitudes(event, bands), settings) for event in rejected]
+    ridges = settings.ridge, settings.copy_ridge, settings.guess_ridge, settings.copy_ridge
+    nothing = np.zeros((len(made) + len(wrong), classes), np.float32)
     return References(
-        describe(clean + in_noise([clean[i] for i in copied], -5) + in_noise(made, 0)),
-        np.concatenate([targets, targets[copied], np.zeros((len(made), classes), np.float32)]),
-        np.repeat(ridges, [len(clean), len(copied), len(made)]),
-        np.concatenate([chosen[:, 0], chosen[copied, 0], np.full(len(made), -1)]),
+        describe(clean + in_noise([clean[i] for i in copied], -5) + in_noise(made, 0) + wrong),
+        np.concatenate([targets, targets[copied], nothing]),
+        np.repeat(ridges, [len(clean), len(copied), len(made), len(wrong)]),
+        np.concatenate([chosen[:, 0], chosen[copied, 0], np.full(len(made), -1), rejected[:, 0]]),
     )
 
 
