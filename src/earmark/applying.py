@@ -18,7 +18,9 @@ from earmark.audio.reading import (
     expansion,
     file_duration,
     from_array,
+    measure,
     salvaged,
+    sample_blocks,
     trimmed,
 )
 from earmark.errors import InputError, refuse
@@ -28,6 +30,7 @@ from earmark.labels.tables import name_in, table_text
 from earmark.model import Method, Threshold
 from earmark.progress import Advance, progress
 from earmark.resuming import Store, keep, recall
+from earmark.streaming import EventStream, as_results
 from earmark.threads import parallel_map
 
 if TYPE_CHECKING:
@@ -35,6 +38,7 @@ if TYPE_CHECKING:
 
 CLASSIFY_COLUMNS = ("filename", "event_label", "score")
 DETECT_COLUMNS = ("filename", "onset", "offset", "event_label", "score")
+SAMPLES = "<samples>"  # the `filename` of an array
 _SHORT_SECONDS = 120  # shorter recordings share the cores; a longer one has them all
 
 Row = tuple[Any, ...]
@@ -68,7 +72,7 @@ def find_sources(audio: Any) -> list[Source]:
     sources: dict[object, Source] = {}
     for number, item in enumerate(items, 1):
         if _is_pair(item):
-            name = "<samples>" if len(items) == 1 else f"<samples {number}>"
+            name = SAMPLES if len(items) == 1 else f"<samples {number}>"
             sources[number] = Source(name, from_array(*item))
         elif isinstance(item, str | os.PathLike):
             # A folder with no audio, or that cannot be read, is reported when its turn comes.
@@ -115,18 +119,24 @@ def detect_each(
         store: Has the results of an earlier run, and takes those of this one.
     """
     thresholds = model.thresholds_for(threshold)
-    lowest = min(thresholds.values())
+    return _each("Detecting", sources, partial(events_in, model, thresholds), store)
 
-    def detect(audio: Audio, advance: Advance) -> list[Row]:
-        found = in_file_time(model.find_events(audio, lowest, advance), audio)
-        # Some methods decode with the threshold, and may give an event that scores below it.
-        return [
-            one
-            for one in found
-            if thresholds[one.label] == lowest or one.score >= thresholds[one.label]
-        ]
 
-    return _each("Detecting", sources, detect, store)
+def events_in(model: Method, threshold: Threshold, audio: Audio, advance: Advance) -> list[Row]:
+    """One recording's events in order of onset, from the stream that live audio takes too.
+
+    Args:
+        model: A fitted method.
+        threshold: As for `detect_each`.
+        audio: A file or (samples, rate).
+        advance: To be called with the seconds of audio done since its last call.
+    """
+    rate, found = measure(audio)[1], []
+    stream = EventStream(model, rate, threshold, expansion(audio), live=False)
+    for block in sample_blocks(audio):
+        found += stream.push(block)
+        advance(len(block) / rate)
+    return sorted(found + stream.flush())
 
 
 def in_file_time(found: Iterable[Detection], audio: Audio) -> Iterator[Detection]:
@@ -136,18 +146,7 @@ def in_file_time(found: Iterable[Detection], audio: Audio) -> Iterator[Detection
         found: Events at their true times and frequencies.
         audio: The recording in which they were found.
     """
-    slower = expansion(audio)
-    end = math.floor(file_duration(audio) * 1e6) / 1e6  # the last frame may reach past it
-    for event in found:
-        onset = round(float(event.onset) * slower, 6)
-        offset = round(float(event.offset) * slower, 6)
-        yield event._replace(
-            onset=onset,
-            offset=min(offset, end) if onset < end else offset,
-            score=round(float(event.score), 3),
-            low_freq=float(event.low_freq) / slower,
-            high_freq=float(event.high_freq) / slower,
-        )
+    return as_results(found, expansion(audio), file_duration(audio))
 
 
 def _each(
@@ -218,13 +217,19 @@ def as_frame(outcomes: list[Outcome], columns: tuple[str, ...]) -> "pd.DataFrame
         outcomes: From `detect_each` or `classify_each`.
         columns: `DETECT_COLUMNS` or `CLASSIFY_COLUMNS`.
     """
-    import pandas as pd
-
-    rows = [(source.name, *row)[: len(columns)] for source, rows, *_ in outcomes for row in rows]
-    types = {name: str if name in ("filename", "event_label") else float for name in columns}
-    frame = pd.DataFrame(rows, columns=list(columns)).astype(types)
+    frame = rows_frame(
+        [(source.name, *row) for source, rows, *_ in outcomes for row in rows], columns
+    )
     if lines := problems(outcomes):
         error = InputError("\n".join(lines))
         error.results = frame
         raise error
     return frame
+
+
+def rows_frame(rows: Iterable[Row], columns: tuple[str, ...]) -> "pd.DataFrame":
+    """The first cells of the `rows` under these `columns`, whose types hold with no row too."""
+    import pandas as pd
+
+    types = {name: str if name in ("filename", "event_label") else float for name in columns}
+    return pd.DataFrame([row[: len(columns)] for row in rows], columns=list(columns)).astype(types)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -53,6 +53,16 @@ class Remembered(NamedTuple):
     rate: int  # 0 if it is not known
 
 
+class MethodStream(Protocol):
+    """A method at work on consecutive float32 blocks of samples × channels."""
+
+    def push(self, samples: np.ndarray) -> list[Detection]:
+        """The events that are known to have ended after these `samples`."""
+
+    def flush(self) -> list[Detection]:
+        """The remaining events, once the audio has ended."""
+
+
 @dataclass(kw_only=True, eq=False)
 class Method(ABC):
     """A fitted method. Training checks its options against the abilities that it declares."""
@@ -83,10 +93,19 @@ class Method(ABC):
         """
 
     @abstractmethod
+    def stream(self, rate: int, wait: int) -> MethodStream:
+        """Find events in flat memory. `detect` and `listen` both go through this.
+
+        Args:
+            rate: Of the samples, in Hz.
+            wait: How many frames to gather before working on them. More is quicker for a file.
+        """
+
+    @abstractmethod
     def find_events(
         self, audio: Audio, threshold: float = 0.5, advance: Advance = unwatched
     ) -> Iterable[Detection]:
-        """The events in order of onset, in constant memory.
+        """The events of `stream` in a whole recording, unrounded and in order of onset.
 
         Args:
             audio: A path or (samples, rate), of any length and rate.

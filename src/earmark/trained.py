@@ -8,16 +8,25 @@ from earmark import applying, storage, suggesting
 from earmark.audio.features import MelSettings
 from earmark.labels.data import read_all
 from earmark.labels.protecting import protect
+from earmark.live import Stream
 from earmark.model import Method, Performance, Threshold
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_CLASSES_SHOWN = 8
 
 
 @dataclass(eq=False)
 class Model:
     fitted: Method
     training: dict[str, Any] = field(default_factory=dict)  # a summary of the data
+
+    def __repr__(self) -> str:
+        names = [*map(repr, self.classes[:_CLASSES_SHOWN]), "..."][: len(self.classes)]
+        count = "1 class" if len(self.classes) == 1 else f"{len(self.classes)} classes"
+        band = f"{self.features.low:,.0f} to {self.features.high:,.0f} Hz"
+        return f"<Model of method {self.method}, {band}, {count}: {', '.join(names)}>"
 
     @property
     def method(self) -> str:
@@ -77,6 +86,15 @@ class Model:
         outcomes = applying.detect_each(self.fitted, applying.find_sources(audio), threshold)
         return applying.as_frame(outcomes, applying.DETECT_COLUMNS)
 
+    def stream(self, rate: float, threshold: Threshold = None) -> Stream:
+        """`detect` for audio that is still arriving: `push` each chunk, and `flush` at the end.
+
+        Args:
+            rate: Of the samples, in Hz.
+            threshold: As for `detect`.
+        """
+        return Stream(self.fitted, rate, threshold)
+
     def suggest(self, audio: Any, count: int = 20, labels: Any = None) -> "pd.DataFrame":
         """The events whose verdicts would teach the model most, in the columns of `detect`.
 
@@ -85,7 +103,7 @@ class Model:
             count: The most to give.
             labels: What is known already, as a table or a DataFrame. It is not asked again.
         """
-        known = [] if labels is None else read_all([Path(labels)])
+        known = [] if labels is None else read_all([labels])
         outcomes = suggesting.suggest_each(self.fitted, applying.find_sources(audio), known, count)
         return applying.as_frame(outcomes, applying.DETECT_COLUMNS)
 

@@ -22,18 +22,37 @@ def pieces_of(audio: Audio, features: MelSettings, advance: Advance) -> Iterator
         advance(len(piece) * features.hop)
 
 
+class Blocks:
+    """Cuts a spectrogram that arrives in pieces at the same frames, whatever the pieces."""
+
+    def __init__(self) -> None:
+        self._held: list[np.ndarray] = []
+        self._frames = self._lead = 0
+
+    def push(self, piece: np.ndarray) -> Iterator[Block]:
+        """The blocks that this `piece` completes."""
+        self._held.append(piece)
+        self._frames += len(piece)
+        # The last block is never a stub, which would be too short to show its background.
+        while self._frames >= self._lead + BLOCK_FRAMES * 3 // 2:
+            held = np.concatenate(self._held) if len(self._held) > 1 else self._held[0]
+            stop = self._lead + BLOCK_FRAMES
+            yield held[: stop + MARGIN_FRAMES], slice(self._lead, stop)
+            self._held, self._lead = [held[stop - MARGIN_FRAMES :]], MARGIN_FRAMES
+            self._frames = len(self._held[0])
+
+    def flush(self) -> Iterator[Block]:
+        """The last block."""
+        if self._frames:
+            yield np.concatenate(self._held), slice(self._lead, None)
+
+
 def with_margins(pieces: Iterable[np.ndarray]) -> Iterator[Block]:
     """Consecutive `pieces` of a spectrogram as blocks that overlap for context."""
-    held, lead = None, 0
+    blocks = Blocks()
     for piece in pieces:
-        held = piece if held is None else np.concatenate([held, piece])
-        # The last block is never a stub, which would be too short to show its background.
-        while len(held) >= lead + BLOCK_FRAMES * 3 // 2:
-            stop = lead + BLOCK_FRAMES
-            yield held[: stop + MARGIN_FRAMES], slice(lead, stop)
-            held, lead = held[stop - MARGIN_FRAMES :], MARGIN_FRAMES
-    if held is not None and len(held):
-        yield held, slice(lead, None)
+        yield from blocks.push(piece)
+    yield from blocks.flush()
 
 
 def pooled(

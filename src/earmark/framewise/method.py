@@ -8,9 +8,9 @@ from typing import Self
 
 import numpy as np
 
+from earmark.audio.features import Analyser
 from earmark.audio.reading import Audio
 from earmark.errors import InputError
-from earmark.events.runs import find_runs
 from earmark.examples import (
     Example,
     check_frames,
@@ -21,11 +21,12 @@ from earmark.examples import (
 )
 from earmark.framewise.blocks import Block, pieces_of, pooled, with_margins
 from earmark.framewise.estimate import cross_validate
+from earmark.framewise.streaming import FrameStream, Runs
 from earmark.framewise.targets import by_kind
 from earmark.labels.annotation import Detection, Recording
 from earmark.model import Method, Options
 from earmark.progress import Advance, progress, unwatched
-from earmark.threads import parallel_map
+from earmark.threads import thread_count
 
 
 class FrameMethod(Method):
@@ -68,6 +69,11 @@ class FrameMethod(Method):
             fitted.estimate = cross_validate(refit, examples, features.hop, options.seed)
         return fitted
 
+    def stream(self, rate: int, wait: int, threshold: float = 0.5) -> FrameStream:
+        """As for any method, but the `threshold` takes part in the decoding."""
+        batch = thread_count() if wait > 1 else 1
+        return FrameStream(Analyser(self.features, rate), self._runs(threshold, batch))
+
     def find_events(
         self, audio: Audio, threshold: float = 0.5, advance: Advance = unwatched
     ) -> list[Detection]:
@@ -83,14 +89,13 @@ class FrameMethod(Method):
 
     def detect_in(self, pieces: Iterable[np.ndarray], threshold: float = 0.5) -> list[Detection]:
         """`find_events` at `threshold` for a spectrogram that is given in consecutive `pieces`."""
+        runs = self._runs(threshold, thread_count())
+        return sorted([*(event for piece in pieces for event in runs.push(piece)), *runs.flush()])
 
+    def _runs(self, threshold: float, batch: int) -> Runs:
         def decode(block: Block) -> tuple[np.ndarray, np.ndarray]:
             spectrogram, own = block
             scores = self.scores(spectrogram)
             return self.decode(scores, threshold)[:, own], scores[:, own]
 
-        hop, low, high = self.features.hop, self.features.low, self.features.high
-        return [
-            Detection(start * hop, stop * hop, self.classes[row], score, low, high)
-            for start, stop, row, score in find_runs(parallel_map(decode, with_margins(pieces)))
-        ]
+        return Runs(decode, self.classes, self.features, batch)
