@@ -38,10 +38,11 @@ def _connect(address: str) -> Pieces:
     options = {"protocol_whitelist": _PROTOCOLS, "rtsp_flags": "prefer_tcp", "tls_verify": "1"}
     if authorities := ssl.get_default_verify_paths().cafile:
         options["ca_file"] = authorities
+    fault = "cannot be opened"
     try:
         with opened(address, _FORMATS, options, TIMEOUT) as container:
             length = container.duration if container.format.name == "hls" else container.size
-            is_file = (length or 0) > 0
+            is_file, fault = (length or 0) > 0, "lost the connection"
             yield from decoded_pieces(container)
     except IncompleteError:
         if is_file:
@@ -49,6 +50,6 @@ def _connect(address: str) -> Pieces:
     except av.ExitError:
         raise InputError(f"sent nothing for {TIMEOUT:g} s") from None
     except av.FFmpegError as error:  # its full text has the address
-        raise InputError(f"cannot be read ({error.strerror})") from None
+        raise InputError(f"{fault} ({error.strerror})") from None
     if not is_file:
-        raise InputError("closed the connection")
+        raise InputError(fault)

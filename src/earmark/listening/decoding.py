@@ -37,7 +37,7 @@ def opened(source: Any, formats: str, options: dict[str, str], timeout: float | 
 
 def decoded_pieces(container: Any) -> Pieces:
     """The first sound track of the `container`, whose rate and channels may change on the way."""
-    frames = _decoded(container)
+    frames = _decoded(container, lambda packet: None)
     for _, alike in groupby(frames, lambda one: (one.format.name, one.layout.name, one.rate)):
         to_float = av.AudioResampler("flt")
         for frame in alike:

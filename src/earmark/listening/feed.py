@@ -13,7 +13,7 @@ from operator import itemgetter
 import numpy as np
 
 from earmark.audio.reading import _LOUDEST, MOST_CHANNELS, _shape_fault
-from earmark.audio.uncompressed import array_blocks
+from earmark.audio.uncompressed import open_array
 from earmark.errors import InputError
 from earmark.listening.clock import Clock
 from earmark.listening.pieces import Break, Piece, Source
@@ -172,7 +172,7 @@ def _joined(arrivals: deque[Arrival]) -> Iterator[Arrival]:
     for stretch, own in groupby(arrivals, itemgetter(0)):
         blocks = [block for _, block in own]
         if samples := [block for block in blocks if block is not None]:
-            for block in array_blocks(np.concatenate(samples)):
+            for block in open_array(np.concatenate(samples), stretch.rate).blocks():
                 yield stretch, block
         if blocks[-1] is None:
             yield stretch, None
