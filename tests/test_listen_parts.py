@@ -18,6 +18,7 @@ from earmark.errors import InputError
 from earmark.listening import pieces
 from earmark.listening.clips import Clips
 from earmark.listening.clock import Clock
+from earmark.listening.microphone import Losses
 from earmark.listening.pipes import pipe_source
 
 NOON = 1_800_000_000.0
@@ -50,6 +51,12 @@ def test_a_burst_lies_in_the_past_but_a_recording_starts_now():
     assert clock_after(burst).start(10) == NOON
     assert clock_after([*burst, (21, 1), (22, 2), (23, 3)]).start(21) == NOON - 20
     assert clock_after([(100, 0), (101, 1), (105, 5)]).start(101) == NOON
+
+
+def test_lost_audio_is_told_from_audio_that_was_held_up():
+    losses, ends = Losses(), np.arange(1, 600) / 10
+    arrivals = np.where((ends > 10) & (ends < 18), 18, ends) + 2 * (ends > 40)
+    assert [lost for now in arrivals if (lost := losses.after(0.1, now))] == [pytest.approx(2)]
 
 
 def test_the_pauses_between_attempts_grow_to_a_limit(monkeypatch):

@@ -14,6 +14,8 @@ import earmark
 from earmark.audio.chunks import Chunks
 from earmark.audio.reading import from_array, sample_blocks
 from earmark.detector import network
+from earmark.detector.decoding import Decoder, Durations
+from earmark.detector.settings import Settings
 
 RATE = 16_000
 SAMPLES = recording(24, RATE)[0]
@@ -51,6 +53,20 @@ def assert_same(found, expected):
 def test_any_chunks_give_the_events_of_detect(model, cuts, singles, threshold):
     chunks = np.split(SAMPLES, sorted([*cuts, *cuts[:3], *range(singles, singles + 200)]))
     assert_same(streamed(model, chunks, RATE, threshold), model.detect((SAMPLES, RATE), threshold))
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(seed=st.integers(0, 999), cuts=st.lists(st.integers(0, 1500), max_size=80))
+def test_the_decoder_of_short_and_long_classes_takes_any_blocks(seed, cuts):
+    rng, usual = np.random.default_rng(seed), np.array([5, 60, 900])
+    logits = rng.normal(-3, 4, (60, 2, 3)).repeat(25, axis=0) + rng.normal(0, 1, (1500, 2, 3))
+
+    def decoded(blocks):
+        decoder = Decoder(Durations(usual, 0 * usual, usual > 500), Settings(longest_candidate=200))
+        found = [one for block in blocks for one in decoder.push(block)]
+        return sorted(one[:3] for one in found + decoder.push(logits[:0], last=True))
+
+    assert decoded(np.split(logits, sorted(cuts))) == decoded([logits]) != []
 
 
 def test_a_score_that_equals_the_threshold_is_kept(model):

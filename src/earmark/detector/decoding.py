@@ -66,22 +66,22 @@ class Decoder:
     def __init__(self, durations: Durations, settings: Settings) -> None:
         self._usual, self._settings = durations.usual, settings
         self._widths = np.minimum(self._usual * _SMOOTHING_SHARE, _WIDEST_SMOOTHING).astype(int) | 1
-        self._margin = int(self._widths.max()) // 2 + 2
+        self._margins = self._widths // 2 + 2  # a short class need not wait for a long one
         self._logits, self._first = np.zeros((0, 2, len(self._usual)), np.float32), 0
         self.decided = np.zeros(len(self._usual), int)  # each class's frames before this are done
 
     def push(self, logits: np.ndarray, last: bool = False) -> list[Candidate]:
         """The candidates that these `logits` bring to an end. After the `last`, all have ended."""
         self._logits = np.concatenate([self._logits, logits])
-        horizon = max(0, len(self._logits) - self._margin * (not last))
+        horizons = np.maximum(0, len(self._logits) - self._margins * (not last))
         active = self._logits[:, ACTIVITY].max(axis=0, initial=-np.inf) > self._settings.least_logit
-        self.decided[~active] = self._first + horizon
+        self.decided[~active] = self._first + horizons[~active]
         found = [
             one
             for row in np.flatnonzero(active).tolist()
-            for one in self._decode(row, horizon, last)
+            for one in self._decode(row, int(horizons[row]), last)
         ]
-        spent = max(0, self.decided.min() - self._margin - self._first)
+        spent = max(0, (self.decided - self._margins).min() - self._first)
         self._logits, self._first = self._logits[spent:], self._first + spent
         return found
 

@@ -16,7 +16,7 @@ from earmark.audio.reading import _LOUDEST, MOST_CHANNELS, _shape_fault
 from earmark.audio.uncompressed import open_array
 from earmark.errors import InputError
 from earmark.listening.clock import Clock
-from earmark.listening.pieces import Break, Piece, Source
+from earmark.listening.pieces import Break, Notice, Piece, Pieces, Source
 
 _MOST_WAITING = 1 << 22  # samples of all channels: 16 MB, or 87 s of mono at 48 kHz
 _CLOSING_SECONDS = 0.5
@@ -111,10 +111,13 @@ class Feed:
                 self._changed.notify_all()
             return not self._closed
 
-    def _timed(self, pieces: Iterator[Piece | Break]) -> Iterator[Arrival]:
+    def _timed(self, pieces: Pieces) -> Iterator[Arrival]:
         """Each piece in its stretch. A break, or another rate or number of channels, ends one."""
         stretch, is_broken, heard = None, False, 0.0
         for piece in pieces:
+            if isinstance(piece, Notice):
+                self._say(piece.text)
+                continue
             if isinstance(piece, Break):
                 self._say(piece.reason)
                 is_broken = True

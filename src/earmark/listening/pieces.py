@@ -25,7 +25,13 @@ class Break(NamedTuple):
     reason: str
 
 
-Pieces = Generator[Piece | Break, None, None]
+class Notice(NamedTuple):
+    """News of the source, which changes nothing for the next piece."""
+
+    text: str
+
+
+Pieces = Generator[Piece | Break | Notice, None, None]
 
 
 class Source(NamedTuple):
