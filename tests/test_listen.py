@@ -234,6 +234,9 @@ def test_a_stream_that_drops_or_stalls_is_reconnected(cli, station, impatient): 
     gaps = [float(part.split()[0]) for part in run.err.split("a gap of ")[1:]]
     assert len(gaps) == 2 and gaps[0] >= 0.1 and gaps[1] >= 1
     assert_events(run.rows[first:], detected(), after=48 + sum(gaps), within=0.3)
+    # Each connection sent its 24 s at once, which therefore count as having just ended.
+    before, after = (unix(row) - float(row["onset"]) for row in (run.rows[0], run.rows[-1]))
+    assert after + 48 - before == pytest.approx(0, abs=1)
     for news in ("lost the connection", "in 0.2 s", "sent nothing for 1.5 s", "changed to 8000"):
         assert news in run.err
 

@@ -1,8 +1,9 @@
 """What `Model.stream` gives: it takes a user's chunks of samples, and gives DataFrames."""
 
 import math
-from numbers import Real
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from earmark.applying import DETECT_COLUMNS, SAMPLES, rows_frame
 from earmark.audio.chunks import Chunks
@@ -26,15 +27,15 @@ class Stream:
     """
 
     def __init__(self, method: Method, rate: float, threshold: Threshold = None) -> None:
-        if not (isinstance(rate, Real) and RATES[0] <= rate <= RATES[-1] and rate == int(rate)):
+        is_number = isinstance(rate, int | float | np.integer | np.floating)
+        if not (is_number and RATES[0] <= rate <= RATES[-1] and rate == int(rate)):
             raise InputError(
                 f"the rate must be a whole number from {RATES[0]} to {RATES[-1]:,} Hz, not {rate!r}"
             )
         self._events = EventStream(method, int(rate), threshold)
         self._chunks = Chunks(math.ceil(STEP_SECONDS * rate))
-        self._no_events = rows_frame(
-            [], DETECT_COLUMNS
-        )  # copying one is far quicker than making it
+        # Copying a DataFrame is far quicker than making one.
+        self._no_events = rows_frame([], DETECT_COLUMNS)
         self._ended = False
 
     def push(self, samples: Any) -> "pd.DataFrame":

@@ -27,7 +27,7 @@ def opened(source: Any, formats: str, options: dict[str, str], timeout: float | 
         timeout: The seconds for which opening, and each read, may wait.
     """
     own = {"format_whitelist": f"{_FORMATS},{formats}", "ignore_length": "1"}
-    arguments = _OPTIONS | {"container_options": _PROMPT | own | options}
+    arguments: dict[str, Any] = _OPTIONS | {"container_options": _PROMPT | own | options}
     container = av.open(source, "r", timeout=timeout, **arguments)
     if not container.streams.audio or container.streams.audio[0].codec_context is None:
         container.close()

@@ -69,7 +69,7 @@ def _pieces(path: Path | None, raw: Encoding | None) -> Pieces:
 
 def _header(pipe: Pipe) -> tuple[Encoding | None, int]:
     """The encoding and the stated bytes of samples. A codec's header is left for FFmpeg to read."""
-    at, chunks = _START_BYTES, {}
+    at, chunks = _START_BYTES, dict[bytes, bytes]()
     try:
         while at < _LONGEST_HEADER:
             name, size = _CHUNK.unpack_from(pipe.peek(at + _CHUNK.size), at)
