@@ -1,3 +1,5 @@
+import io
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -5,9 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import sounds
+from matplotlib.image import imread
 
 import earmark
 from earmark import annotating
+from earmark.applying import detect_each, find_sources
+from earmark.monitoring.finds import draw_find, extremes
+from earmark.monitoring.report import write_report
 
 SNAKEFILE = Path(__file__).parents[1] / "Snakefile"
 
@@ -37,6 +43,9 @@ def test_annotate_follows_a_changing_folder(tmp_path, clip_folder, recording_fol
         found["filename"] = [str((events.parent / name).resolve()) for name in found.filename]
         assert len(found) == 3 * len(names)
         pd.testing.assert_frame_equal(found, expected)
+        summary = pd.read_csv(events.with_name("summary.tsv"), sep="\t")
+        assert [name.split("}/")[1] for name in sorted(set(summary.filename))] == list(names)
+        assert summary.events.tolist() == [1] * len(found)
 
     for seed, name in enumerate(["a/take.wav", "b/take.wav", "old.wav"]):
         record(name, seed)
@@ -54,6 +63,7 @@ def test_annotate_follows_a_changing_folder(tmp_path, clip_folder, recording_fol
     assert run.returncode and "bad.wav: is damaged" in run.stderr
     assert "annotate_train" not in run.stderr
     assert_events_in("a/take.wav", "b/take.wav", "new.wav")
+    assert "bad.wav: is damaged" in events.with_name("report.html").read_text()
 
     table = events.read_text()
     for path in folder.rglob("*.wav"):
@@ -61,6 +71,30 @@ def test_annotate_follows_a_changing_folder(tmp_path, clip_folder, recording_fol
     run, _ = annotate()
     assert run.returncode and "new.wav: is damaged" in run.stderr
     assert events.read_text() == table
+
+
+def test_the_page_stands_alone(tmp_path, model_file):
+    for hour, labels in [(5, ["beep"] * 12), (7, ["beep", "knock"])]:
+        samples, _ = sounds.scene(labels, np.random.default_rng(hour))
+        sounds.write(tmp_path / f"<i>site/20240501_0{hour}0000.wav", samples)
+    model = earmark.load(model_file)
+    outcomes = detect_each(model.fitted, find_sources(tmp_path))
+    table, page = tmp_path / "summary.tsv", tmp_path / "report.html"
+    write_report(model, "the <b>estimate", outcomes, table, page, timezone="UTC+2")
+    summary, text = pd.read_csv(table, sep="\t"), page.read_text()
+    assert summary.events.tolist() == [12, 0, 0, 1, 0, 1]
+    assert summary.start[0] == "2024-05-01T07:00:00+02:00"
+    sources = re.findall(r'(?:src|href)="(.{15})', text)
+    assert sources == ["data:image/png;"] * (2 + 10 + 1)  # the two pictures, beeps and a knock
+    assert "<i>" not in text and "the &lt;b&gt;estimate" in text and "Nothing was found" in text
+
+    surest, least = extremes(outcomes, 5)["beep"]
+    scores = sorted(row[3] for one in outcomes for row in one.rows if row[2] == "beep")
+    assert [find.event.score for find in least + surest[::-1]] == scores[:5] + scores[-5:]
+    picture = draw_find(surest[0], model.features)
+    darkness = 1 - imread(io.BytesIO(picture.png))[..., 0].min(axis=0)
+    loud = np.flatnonzero(darkness > 0.9) / len(darkness)
+    np.testing.assert_allclose(loud[[0, -1]], [picture.left, picture.right], atol=0.08)
 
 
 def test_a_batch_detects_in_each_recording_once(tmp_path, model_file, recording_folder, capsys):

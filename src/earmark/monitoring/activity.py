@@ -42,7 +42,7 @@ def draw_activity(hours: pd.DataFrame) -> Figure:
     # One site's classes fill a grid. Several sites get a column each.
     across = len(sites) if len(sites) > 1 else math.ceil(math.sqrt(len(classes) / 4))
     down = math.ceil(len(classes) * len(sites) / across)
-    width, height = (7.5 if across == 1 else 4.2), np.clip(0.12 * len(days), 0.45, 2.6) + 0.55
+    width, height = (7.5 if across == 1 else 4.2), 0.55 + _height(len(days))
     figure = Figure(figsize=(1.6 + width * across, 0.8 + height * down), layout="constrained")
     for place, name in enumerate(classes):
         own = pd.DataFrame(cells.loc[name]).reset_index()
@@ -67,14 +67,27 @@ def draw_activity(hours: pd.DataFrame) -> Figure:
             title = f"{_plain(name, 28)} · {_plain(site, 24)} ({here.events.sum():,})"
             _label(axes, title, days, with_days=(place * len(sites) + column) % across == 0)
         beyond = "max" if own.rate.max() > top else "neither"
-        bar = figure.colorbar(image, ax=panels, aspect=8 * height, pad=0.01, extend=beyond)
+        bar = figure.colorbar(image, ax=panels, aspect=9 * height, pad=0.01, extend=beyond)
         bar.ax.tick_params(labelsize="small")
     shown = f"; the {len(classes)} most frequent classes" if len(classes) < len(totals) else ""
     figure.suptitle(f"Events per recorded hour{shown}")
-    figure.supxlabel("Hour of the day", fontsize="medium")
+    figure.supxlabel(f"Hour of the day ({_clock(hours.start)})", fontsize="medium")
     key = Patch(label="not recorded", **_UNRECORDED | {"linewidth": 0.5})
     figure.legend(handles=[key], loc="lower right", frameon=False, fontsize="small", borderpad=0)
     return figure
+
+
+def _height(days: int) -> float:
+    """A panel's inches. It grows past the usual most so that every day of years keeps a pixel."""
+    return max(0.45, min(0.12 * days, 2.6), min(0.012 * days, 20))
+
+
+def _clock(starts: pd.Series) -> str:
+    """Whose hours they are, as far as the starts say."""
+    offsets = [
+        f"UTC{offset}".removesuffix("+00:00") for offset in starts.str[19:].unique() if offset
+    ]
+    return ", ".join(offsets[:4]) if (starts.str.len() > 19).all() else "the recorder's clock"
 
 
 def _days(recorded: list[str]) -> list[str]:

@@ -36,7 +36,7 @@ _PAGE = """<!doctype html>
   h3 { margin: 1.6rem 0 0 }
   h4 { margin: .5rem 0 .3rem; font-weight: normal; color: #555 }
   img { max-width: 100% }
-  pre { overflow-x: auto; background: #f5f6f7; padding: .8rem }
+  pre { white-space: pre-wrap; background: #f5f6f7; padding: .8rem }
   table { border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular-nums }
   th, td { padding: .2rem .8rem; text-align: right; border-bottom: 1px solid #eee }
   th:first-child, td:first-child { text-align: left; padding-left: 0 }
@@ -49,12 +49,12 @@ _PAGE = """<!doctype html>
   figure b { color: #1c1e21; font-size: .9rem }
 </style>
 <h1>What earmark found</h1>
-<p>{{ totals.events.sum() | number }} {{ unit | lower }} in {{ sites.recordings.sum() | number }}
-recording(s) from {{ sites | length }} site(s), with {{ sites.recorded.sum() | span }} of audio.
-{% if dates %}The recordings start from {{ dates[0] }} to {{ dates[1] }}.{% endif %}</p>
+<p>{{ totals.events.sum() | counted(unit | lower) }} in {{ sites.recorded.sum() | span }} of audio:
+{{ sites.recordings.sum() | counted("recording") }} from {{ sites | length | counted("site") }}
+{%- if dates %}, {{ dates | unique | join(" to ") }}{% endif %}.</p>
 {% if notes %}<ul class="notes">{% for note in notes %}<li>{{ note }}{% endfor %}</ul>{% endif %}
 <table>
-<tr><th>Class<th>{{ unit }}<th>Per recorded hour<th>Total length<th>Recordings with it
+<tr><th>Class<th>{{ unit }}s<th>Per recorded hour<th>Total length<th>Recordings with it
 {% for row in totals.itertuples() %}
 <tr><td>{{ row.Index }}<td>{{ row.events | number }}
 <td>{{ "{:,.1f}".format(3600 * row.events / row.recorded) }}
@@ -63,7 +63,7 @@ recording(s) from {{ sites | length }} site(s), with {{ sites.recorded.sum() | s
 </table>
 {% if sites | length > 1 %}
 <table>
-<tr><th>Site<th>{{ unit }}<th>Recordings<th>Audio
+<tr><th>Site<th>{{ unit }}s<th>Recordings<th>Audio
 {% for row in sites.itertuples() %}
 <tr><td>{{ row.Index }}<td>{{ row.events | number }}<td>{{ row.recordings | number }}
 <td>{{ row.recorded | span }}
@@ -88,14 +88,14 @@ more. If they are mostly wrong, raise it, or add them to the labels with <code>p
 <h4>{{ "Surest" if loop.first else "Least sure" }}</h4>
 <div class="finds">
 {% for card in cards %}
-<figure>
+<figure title="{{ card.path }}">
 {% if card.source %}
 <div><img alt="The spectrogram of this find" src="{{ card.source }}"><span
 style="left: {{ card.left }}; right: {{ card.right }}"></span></div>
 {% endif %}
 <figcaption><b>{{ "%.2f" % card.event.score }}</b>
 {{ "%.3f" % card.event.onset }}–{{ "%.3f" % card.event.offset }} s, {{ card.remark }}<br>
-{{ card.name }}</figcaption>
+{{ card.path.parent.name }}/<wbr>{{ card.path.name }}</figcaption>
 </figure>
 {% endfor %}
 </div>
@@ -138,7 +138,7 @@ def write_report(
     write_text(table, summary_text(survey.table(by) if ready is None else ready, table))
 
     notes = [*problems(outcomes), *survey.problems, *survey.remarks(by)]
-    print(*notes, sep="\n")
+    print("".join(f"{note}\n" for note in notes), end="")
     if len(notes) > _MOST_LINES:
         notes[_MOST_LINES:] = [f"The log has {len(notes) - _MOST_LINES:,} more."]
     chosen = extremes(searched, max(1, min(_FINDS, _MOST_FINDS // (2 * len(model.classes)))))
@@ -147,9 +147,9 @@ def write_report(
         for name in model.classes
     }
     jinja = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    jinja.filters |= {"number": "{:,}".format, "span": _span}
+    jinja.filters |= {"number": "{:,}".format, "counted": _counted, "span": _span}
     text = jinja.from_string(_PAGE).render(
-        unit="Events" if bout is None else "Bouts",
+        unit="Event" if bout is None else "Bout",
         totals=each.assign(recordings=each.events > 0)
         .groupby("event_label")[["events", "seconds", "recorded", "recordings"]]
         .sum(),
@@ -173,7 +173,7 @@ def _sites(each: pd.DataFrame) -> pd.DataFrame:
 
 
 def _card(find: Find, model: Model) -> dict[str, Any]:
-    card = {"event": find.event, "name": find.outcome.source.name}
+    card = {"event": find.event, "path": Path(find.outcome.source.name).absolute()}
     try:
         picture = draw_find(find, model.features)
     except InputError as error:
@@ -182,7 +182,7 @@ def _card(find: Find, model: Model) -> dict[str, Any]:
         "source": _source(picture.png),
         "left": f"{picture.left:.1%}",
         "right": f"{1 - picture.right:.1%}",
-        "remark": f"to {picture.top_hertz / 1000:.3g} kHz",
+        "remark": f"up to {picture.top_hertz / 1000:.3g} kHz",
     }
 
 
@@ -194,6 +194,10 @@ def _figure_source(figure: Figure) -> str:
 
 def _source(png: bytes) -> str:
     return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _span(seconds: float) -> str:
