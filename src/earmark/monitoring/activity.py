@@ -1,6 +1,7 @@
 """The picture of a summary: each class's activity by hour and day."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,11 @@ from earmark.events.plots import _plain
 _MOST_SITES = 6  # more are drawn as one
 _MOST_PANELS = 48
 _LONGEST_GAP = 30  # days without audio; a longer gap is drawn shorter
-_UNRECORDED = {"facecolor": "white", "edgecolor": "0.8", "hatch": "///", "linewidth": 0}
+_UNRECORDED: dict[str, Any] = {
+    "facecolor": "white",
+    "edgecolor": "0.8",
+    "hatch": "///",
+}
 
 
 def draw_activity(hours: pd.DataFrame) -> Figure:
@@ -72,7 +77,7 @@ def draw_activity(hours: pd.DataFrame) -> Figure:
     shown = f"; the {len(classes)} most frequent classes" if len(classes) < len(totals) else ""
     figure.suptitle(f"Events per recorded hour{shown}")
     figure.supxlabel(f"Hour of the day ({_clock(hours.start)})", fontsize="medium")
-    key = Patch(label="not recorded", **_UNRECORDED | {"linewidth": 0.5})
+    key = Patch(label="not recorded", linewidth=0.5, **_UNRECORDED)
     figure.legend(handles=[key], loc="lower right", frameon=False, fontsize="small", borderpad=0)
     return figure
 
@@ -95,18 +100,20 @@ def _days(recorded: list[str]) -> list[str]:
     days = recorded[:1]
     for day in recorded[1:]:
         between = np.arange(np.datetime64(days[-1]) + 1, np.datetime64(day))
-        days += [*(map(str, between) if len(between) <= _LONGEST_GAP else ["", "⋮", ""]), day]
+        days += [*(map(str, between) if len(between) <= _LONGEST_GAP else [""] * 3), day]
     return days
 
 
 def _label(axes: Axes, title: str, days: list[str], with_days: bool) -> None:
-    axes.add_patch(Rectangle((0, 0), 1, 1, transform=axes.transAxes, zorder=-1, **_UNRECORDED))
+    axes.add_patch(
+        Rectangle((0, 0), 1, 1, transform=axes.transAxes, zorder=-1, linewidth=0, **_UNRECORDED)
+    )
     axes.set_title(title, loc="left", fontsize="medium", parse_math=False)
     axes.set_xticks(range(0, 25, 3))
     # Each stretch of days is labelled from its own first day on.
     step, rows = max(1 + (len(days) > 3), math.ceil(len(days) / 8)), [0]
     for row, day in enumerate(days):
-        if day[:1].isdigit() and row - rows[-1] >= (step if days[row - 1] else step / 2):
+        if day and row - rows[-1] >= (step if days[row - 1] else step / 2):
             rows.append(row)
     axes.set_yticks(rows, [days[row] if with_days else "" for row in rows])
     axes.tick_params(labelsize="small")

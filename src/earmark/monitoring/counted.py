@@ -92,7 +92,9 @@ def _is_clean(frame: pd.DataFrame) -> bool:
         return False
     if not all(frame[column].dtype == np.float64 for column in ("onset", "offset")):
         return False
-    if not all(frame[column].map(type).eq(str).all() for column in ("filename", "event_label")):
+    if not all(
+        set(map(type, frame[name].tolist())) <= {str} for name in ("filename", "event_label")
+    ):
         return False
     texts = [*frame.filename.unique(), *frame.event_label.unique()]
     in_order = (frame.onset >= 0) & (frame.onset <= frame.offset) & (frame.offset <= LATEST)

@@ -73,15 +73,6 @@ def draw_find(find: Find, features: MelSettings) -> Picture:
     decibels = 20 * np.log10(np.maximum(frames.T, 1e-20))
     top = decibels.max()
     bottom = np.clip(np.quantile(decibels, 0.05), top - _RANGE_DB, top - 20)
-    imsave(
-        png := io.BytesIO(),
-        decibels,
-        bottom,
-        top,
-        "gray_r",
-        "png",
-        origin="lower",
-        metadata={"Software": None},
-    )
+    imsave(png := io.BytesIO(), decibels, bottom, top, "gray_r", "png", origin="lower")
     left, right = np.clip((np.array([onset, offset]) * rate - start) / (stop - start), 0, 1)
     return Picture(png.getvalue(), left, right, features.edges()[len(decibels) + 1] / slower)
