@@ -14,11 +14,7 @@ from earmark.events.plots import _plain
 _MOST_SITES = 6  # more are drawn as one
 _MOST_PANELS = 48
 _LONGEST_GAP = 30  # days without audio; a longer gap is drawn shorter
-_UNRECORDED: dict[str, Any] = {
-    "facecolor": "white",
-    "edgecolor": "0.8",
-    "hatch": "///",
-}
+_UNRECORDED: dict[str, Any] = {"facecolor": "white", "edgecolor": "0.8", "hatch": "///"}
 
 
 def draw_activity(hours: pd.DataFrame) -> Figure:

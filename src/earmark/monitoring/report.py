@@ -1,9 +1,9 @@
 """The summary of the `annotate` target, and a page that needs no other file."""
 
 import base64
+import io
 from datetime import tzinfo
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import jinja2
@@ -187,9 +187,8 @@ def _card(find: Find, model: Model) -> dict[str, Any]:
 
 
 def _figure_source(figure: Figure) -> str:
-    with TemporaryDirectory() as folder:
-        save_figure(figure, path := Path(folder, "figure.png"), path.suffix)
-        return _source(path.read_bytes())
+    save_figure(figure, png := io.BytesIO(), ".png")
+    return _source(png.getvalue())
 
 
 def _source(png: bytes) -> str:
