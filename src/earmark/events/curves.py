@@ -14,6 +14,8 @@ from earmark.events.matching import RULES, Rule, Span, matched
 from earmark.events.metrics import File
 from earmark.labels.annotation import Event
 
+_USUAL_THRESHOLD = 0.5
+
 
 class Scored(NamedTuple):
     """An event, with its score if its table gives one."""
@@ -51,6 +53,9 @@ class Curve(NamedTuple):
 
     def threshold(self, place: int) -> float:
         """A threshold that gives the counts at `place`: midway to the next score, for a margin."""
+        if place + 1 == len(self.scores):
+            # Nothing found is worth dropping, so there is no reason to be stricter than usual.
+            return min(float(self.scores[place]), _USUAL_THRESHOLD)
         return float(self.scores[place : place + 2].mean())
 
 
