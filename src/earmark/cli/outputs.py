@@ -1,22 +1,18 @@
 """Where results go. Each file is written whole or not at all, and none depends on another."""
 
 import os
-import re
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from earmark.audio.reading import salvaged
 from earmark.errors import InputError, refuse
 from earmark.files import atomic, write_text
 from earmark.labels.annotation import Detection
-from earmark.labels.audacity import audacity_text
-from earmark.labels.label_files import folded
 from earmark.labels.protecting import protect
-from earmark.labels.raven import raven_text
+from earmark.labels.writing import FORMS, below_common, full, homes_of, named_after
 from earmark.progress import progress
 
 if TYPE_CHECKING:
@@ -26,7 +22,6 @@ if TYPE_CHECKING:
     from earmark.resuming import Store
     from earmark.trained import Model
 
-_ENDINGS = {"audacity": ".txt", "raven": ".Table.1.selections.txt"}
 _PICTURES = (".png", ".svg", ".pdf")
 
 
@@ -88,7 +83,7 @@ def label_files(
         sources: The recordings in those.
     """
     if output and _is_folder(output):
-        return _in_folder(output, _ENDINGS[form], audio, sources)
+        return _in_folder(output, FORMS[form].ending, audio, sources)
     if len(sources) > 1:
         raise InputError(
             f"--format {form} writes a file for each of the {len(sources)} recordings; "
@@ -132,34 +127,8 @@ def _in_folder(
     folder: Path, ending: str, audio: Sequence[Path], sources: "list[Source]"
 ) -> list[Path]:
     """The recordings' own folders are repeated below `folder`, so that equal names stay apart."""
-    homes = [_full(path if os.path.isdir(path) else path.parent) for path in audio]  # noqa: PTH112
-    names = below_common(homes, [_full(Path(source.name)) for source in sources])
-    stems = [folded(str(name.parent / name.stem)) for name in names]
-    counts = Counter(stems)
-    return [
-        folder / name.parent / ((name.stem if counts[stem] == 1 else name.name) + ending)
-        for name, stem in zip(names, stems, strict=True)
-    ]
-
-
-def below_common(homes: Sequence[PurePath], files: Sequence[PurePath]) -> list[PurePath]:
-    """Files' names below the folder that holds them all. Each of several drives gets a folder.
-
-    Args:
-        homes: Absolute folders.
-        files: Absolute names below those.
-    """
-    if len({home.anchor.lower() for home in homes}) > 1:
-        drives = [re.sub(r"\W+", "_", file.anchor).strip("_") for file in files]
-        return [
-            drive / file.relative_to(file.anchor) for drive, file in zip(drives, files, strict=True)
-        ]
-    top = os.path.commonpath(homes)
-    return [file.relative_to(top) for file in files]
-
-
-def _full(path: Path) -> Path:
-    return Path(os.path.normpath(path.absolute()))
+    names = below_common(homes_of(audio), [full(Path(source.name)) for source in sources])
+    return [folder / name for name in named_after(names, ending)]
 
 
 def label_text(form: str, rows: "Sequence[Row]", recording: str) -> str:
@@ -170,8 +139,7 @@ def label_text(form: str, rows: "Sequence[Row]", recording: str) -> str:
         rows: Its events.
         recording: Its path.
     """
-    found = map(Detection._make, rows)
-    return audacity_text(found) if form == "audacity" else raven_text(found, recording)
+    return FORMS[form].text(map(Detection._make, rows), recording)
 
 
 def draw_timelines(places: list[Path], outcomes: "list[Outcome]", model: "Model") -> list[str]:
