@@ -1,0 +1,84 @@
+// What can be done to the selection: naming, reshaping, deleting, checking and judging it.
+
+import { clamp } from "./format.js";
+import { edit } from "./history.js";
+import { isSame, open, reload, scene, select } from "./scene.js";
+import { emit } from "./store.js";
+import { verdictRows } from "./verdicts.js";
+
+export const isMovable = (box) => Boolean(box) && box.kind !== "find" && !box.locked;
+
+function row({ label = null, onset, offset, low, high, present = "yes", sampled = false }) {
+  return { label, onset, offset, low, high, present, sampled };
+}
+
+/** Saves pairs of an old row and a new one. Undoing and redoing show the place again. */
+function save(pairs, keepsSelection = false) {
+  const recording = scene.number;
+  const edits = pairs.map(([old, made]) => ({ recording, old: old && row(old), new: made && row(made) }));
+  const touched = pairs[0][1] ?? pairs[0][0];
+  const before = scene.selected;
+  const saved = edit(() => edits, async (how) => {
+    if (how !== "done") {
+      emit("show", "mark");
+      await open(recording, (port) => port.reveal(touched));
+    }
+    await reload();
+    if (scene.selected === before && !keepsSelection) select(null);
+  });
+  if (keepsSelection) saved.then((isSaved) => isSaved || reload());
+}
+
+/** The box with some of its `edges` moved by `seconds` and `hertz`, within the recording. */
+export function reshape(box, edges, seconds, hertz) {
+  const { port } = scene;
+  const moved = (first, second, [from, to], by, limit, places) => {
+    const [movesFirst, movesSecond] = [edges.includes(first), edges.includes(second)];
+    if (!movesFirst && !movesSecond) return {};
+    if (movesFirst && movesSecond) by = clamp(by, -from, limit - to);
+    const ends = [from + by * movesFirst, to + by * movesSecond].map((end) => Number(clamp(end, 0, limit).toFixed(places)));
+    const [least, most] = ends.sort((a, b) => a - b);
+    return least < most || !to || from === to ? { [first]: least, [second]: most } : {};
+  };
+  const shaped = {
+    ...box,
+    ...moved("onset", "offset", [box.onset, box.offset], seconds, port.seconds, port.rate > 48_000 ? 6 : 4),
+    ...moved("low", "high", [box.low ?? 0, box.high ?? port.top], hertz, port.top, 1),
+    original: box.kind === "draft" ? undefined : (box.original ?? box),
+  };
+  return shaped.low === shaped.high ? { ...shaped, low: null, high: null } : shaped;
+}
+
+export function saveShape() {
+  const { original, ...box } = scene.selected ?? {};
+  if (!original) return;
+  scene.boxes = scene.boxes.map((one) => (isSame(one, original) ? box : one));
+  select(box);
+  save([[original, box]], true);
+}
+
+/** Makes the selection a mark of the class `label`, whatever it was. */
+export function name(label) {
+  const box = scene.selected;
+  if (!box) return;
+  if (box.kind === "find") judge({ other: label });
+  else save([[box.kind === "draft" ? null : box, { ...box, label, present: "yes" }]]);
+}
+
+export const remove = () => save([[scene.selected, null]]);
+
+/** The selected stretch, or else the one in view, holds nothing but the marks in it. */
+export function markChecked() {
+  const { port, selected } = scene;
+  const [onset, offset] = selected?.kind === "draft" ? [selected.onset, selected.offset] : [port.start, port.stop];
+  const rounded = (time) => Number(time.toFixed(6));
+  save([[null, { onset: rounded(onset), offset: rounded(offset), low: null, high: null, present: "no" }]]);
+}
+
+/** A find that was opened from a card is answered there. */
+export function judge(answer) {
+  const find = scene.selected;
+  if (!find.card) return save(verdictRows(find, answer).map((made) => [null, made]));
+  select(null);
+  find.card.leave(answer);
+}
