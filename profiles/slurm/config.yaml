@@ -10,6 +10,10 @@ default-resources:
   runtime: 10
   lanes: 1
 
+# No job asks for more than two cores: one that fits no node would wait in the queue for ever.
+set-threads:
+  annotate_train: 2
+
 # Most jobs take seconds, so they are submitted in groups, which run two at a time.
 groups:
   corpus: prepare

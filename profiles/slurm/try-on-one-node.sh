@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Sets up a one-node SLURM on 127.0.0.1, runs a small study through it and without it, and checks
-# that both give the same accuracy.tsv. Arguments go to both runs of snakemake.
+# Sets up a one-node SLURM on 127.0.0.1, runs both studies at a small size and `annotate` through
+# it and without it, and checks that the tables are the same. Arguments go to both runs of snakemake.
 #
 # Run it as root, in a throw-away Debian machine that has slurmctld, slurmd, slurm-client and munge.
 set -euo pipefail
@@ -72,12 +72,41 @@ start slurmctld -D
 start slurmd -D
 await idle
 
-study() { snakemake --snakefile "$root/Snakefile" --configfile "$root/tests/tiny.yaml" "$@"; }
+# Synthetic clips to train on, and recordings whose names give their starts.
+PYTHONPATH="$root/tests" python - "$scratch" <<'PYTHON'
+import sys
+from pathlib import Path
+
+import sounds
+
+scratch = Path(sys.argv[1])
+sounds.write_clips(scratch / "clips")
+for hour, take in enumerate(sorted(sounds.write_recordings(scratch / "site", 4).glob("*.wav"))):
+    take.rename(take.with_name(f"20240501_0{hour}0000.wav"))
+PYTHON
+cat >"$scratch/more.yaml" <<YAML
+detection:
+  method: [exemplar-nmf, lrm-nmd]
+  snr: [6]
+  density: [medium]
+  scenes: 1
+  seconds: 5
+labels: $scratch/clips
+recordings: $scratch/site
+method: lrm-nmd
+YAML
+
+study() {
+    snakemake all annotate --snakefile "$root/Snakefile" \
+        --configfile "$root/tests/tiny.yaml" "$scratch/more.yaml" "$@"
+}
 study --directory "$scratch/local" --cores 2 "$@"
 # This SLURM keeps no accounts.
 study --directory "$scratch/slurm" --profile "$root/profiles/slurm" --slurm-status-command squeue \
     --slurm-no-account --slurm-init-seconds-before-status-checks 5 "$@"
 
 squeue --states all --format '%i %T %C %m %l %M %k'
-cmp "$scratch"/local/results/*/accuracy.tsv "$scratch"/slurm/results/*/accuracy.tsv
-echo "accuracy.tsv is the same on SLURM as without it."
+for table in accuracy.tsv detection.tsv events.tsv summary.tsv; do
+    cmp "$scratch"/local/results/*/"$table" "$scratch"/slurm/results/*/"$table"
+    echo "$table is the same on SLURM as without it."
+done
