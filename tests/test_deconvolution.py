@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import reference
@@ -5,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import earmark
+from earmark.nmf.engines import convolution
 from earmark.nmf.engines.deconvolution import factorize
 
 
@@ -57,6 +60,37 @@ def test_one_update_equals_the_equations(
         np.testing.assert_allclose(X.T, expected[:classes], rtol=1e-3)
 
 
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(
+    bands=st.integers(1, 19),
+    atoms=st.integers(1, 19),
+    lags=st.integers(1, 70),
+    frames=st.integers(1, 4000),
+    tile_bytes=st.sampled_from([1, 100_000]),
+    worth_a_thread=st.sampled_from([1, 10**9]),
+)
+def test_the_gradients_equal_the_equations_however_the_work_is_cut(
+    bands, atoms, lags, frames, tile_bytes, worth_a_thread
+):
+    rng = np.random.default_rng(frames)
+    shapes = (bands, frames), (bands, atoms, lags), (atoms, frames)
+    Y, A, X = (rng.uniform(0.1, 1, shape) for shape in shapes)
+    with patch.multiple(convolution, _TILE_BYTES=tile_bytes, _WORTH_A_THREAD=worth_a_thread):
+        model = convolution.Convolution(frames, bands, atoms, lags)
+    model.data[:frames, :bands], model.inside[:frames] = Y.T, 1
+    model.activations[:frames, :atoms], model.atoms[:atoms, :, :bands] = X.T, A.transpose(1, 2, 0)
+    model.take_atoms()
+
+    ratio = Y / reference.reconstruct(A, X)
+    for_X = sum(A[:, :, t].T @ reference.left(ratio, t) for t in range(lags))
+    for_A = np.stack([reference.right(X, t) @ ratio.T for t in range(lags)], axis=1)
+    numerator, cost = model.activation_numerator()
+    assert cost == pytest.approx(reference.cost(Y, A, X), rel=1e-4)
+    np.testing.assert_allclose(numerator[:frames, :atoms].T, for_X, atol=2e-4 * for_X.max())
+    found = model.atom_numerator()[:atoms, :, :bands]
+    np.testing.assert_allclose(found, for_A, atol=2e-4 * for_A.max())
+
+
 @pytest.mark.parametrize("sparsity", [0.0, 0.1])
 def test_long_strides_beat_twice_as_many_plain_updates(sparsity):
     rng = np.random.default_rng(0)
@@ -87,6 +121,21 @@ def test_planted_atoms_are_recovered():
     start = A + 2 * A.mean() * rng.random(A.shape)
     found, _ = earmark.deconvolve(Y, start, np.ones_like(X), sparsity=0.1)
     assert (found * A).sum(axis=(0, 2)).min() > 0.99
+
+
+def test_zeros_in_the_start_stay_zero():
+    rng = np.random.default_rng(8)
+    Y, A, X = planted(rng, frames=300)
+    A, X = (factor * (rng.random(factor.shape) < 0.8) for factor in random_start(rng, A, X))
+    for start, found in zip((A, X), earmark.deconvolve(Y, A, X, iterations=20), strict=True):
+        np.testing.assert_array_equal(found > 0, start > 0)
+
+
+def test_an_empty_segment_changes_nothing():
+    rng = np.random.default_rng(9)
+    atoms, segment = rng.random((2, 10, 6)), rng.random((50, 6))
+    alone, both = (factorize(s, atoms, iterations=5) for s in ([segment], [segment, segment[:0]]))
+    np.testing.assert_allclose(both.atoms, alone.atoms, rtol=1e-3)
 
 
 def test_an_activation_never_explains_the_next_segment():
@@ -122,7 +171,7 @@ def test_gain_scales_only_the_activations(gain):
 
 def test_threads_do_not_change_the_result(monkeypatch):
     rng = np.random.default_rng(6)
-    problem = rng.random((40, 9000)), rng.random((40, 24, 20)), rng.random((24, 9000))
+    problem = rng.random((40, 20_000)), rng.random((40, 24, 20)), rng.random((24, 20_000))
     results = []
     for threads in "13":
         monkeypatch.setenv("OMP_NUM_THREADS", threads)

@@ -1,16 +1,16 @@
 """The convolution Ψ = A ∗ X and the two gradients of the KL divergence, by block FFT.
 
 Everything is float32 and time-major, with atoms and bands padded to whole vectors. Time is
-cut into blocks that overlap by T − 1 frames. Two blocks share one complex FFT, as its real
-and imaginary parts; atoms are real, so the two never mix.
+cut into blocks that overlap by T − 1 frames (overlap-save). A tile is as many blocks as fit in the
+cache: it goes all the way from activations to gradient before the next one starts. Threads share
+the tiles in parts that depend on the shape alone, so their number does not change a result.
 
-The spectra of Y / Ψ are stored with real and imaginary parts swapped. That conjugates them up
-to a factor i, which turns the plain product into the correlation that both gradients need.
+Y / Ψ is transformed backwards in time. That conjugates its spectra, which turns the plain product
+into the correlation that both gradients need.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -18,189 +18,248 @@ from earmark.jit import kernel
 from earmark.nmf.engines.simd import (
     LANES,
     aligned_zeros,
+    as_complex,
+    imaginary,
     load,
+    load_splat,
     log,
     maximum,
     padded,
-    splat,
+    real,
+    splat_both,
     store,
     total,
 )
-from earmark.nmf.engines.spectra import PAIR, ROWS, fft, multiply, twiddles
+from earmark.nmf.engines.spectra import (
+    ROWS,
+    Plan,
+    analyse,
+    backwards,
+    multiply,
+    new_block,
+    plan,
+    synthesise,
+)
 from earmark.threads import parallel_map, thread_count
 
 # For data that peaks near 1. Below this, Ψ is the FFT's round-off and may be negative.
 SMALLEST_MODEL = 1e-7
 _WORTH_A_THREAD = 4_000_000  # complex multiplications in one product
+_MOST_PARTS = 8
+_TILE_BYTES = 500_000
 
 
 class Convolution:
     """Buffers for F `frames`, B `bands`, L `atoms` and T `lags`.
 
-    Fill `data` (F × B) and `activations` (F × L) in place.
+    Fill `data` (F × B), `activations` (F × L) and `atoms` (L × T × B) in place.
     """
 
     def __init__(self, frames: int, bands: int, atoms: int, lags: int) -> None:
-        wide_bands, wide_atoms = padded(bands), padded(atoms)
-        size = _cheapest_size(frames, wide_bands, wide_atoms, lags)
-        self._lags, self._hop = lags, size - lags + 1
-        self._pairs = _pairs(frames, size, lags)
-        self.blocks = size, self._pairs  # the FFT's size, and the pairs of blocks
-        length = 2 * self._pairs * self._hop
-        self._signal = aligned_zeros(lags - 1 + length, wide_atoms)
-        self.activations = self._signal[lags - 1 :]
-        self.data = aligned_zeros(length, wide_bands)
-        self.inside = aligned_zeros(length)  # 1 for the frames that count towards the cost
-        self._gradient = aligned_zeros(length, wide_atoms)
-        self._overhang = aligned_zeros(2 * self._pairs, lags - 1, wide_atoms)
-        self._costs = np.zeros(self._pairs)
+        wide_bands, wide_atoms, atom_rows = padded(bands), padded(atoms), padded(atoms, ROWS)
+        self.size = size = _cheapest_size(frames, wide_bands, wide_atoms, lags)  # of the FFT
+        self.blocks = blocks = _blocks(frames, size, lags)
+        rows, tiles, parts = _tiling(size, blocks, wide_bands, wide_atoms)
+        self._threads, hop = min(thread_count(), parts), size - lags + 1
+        self._plan, self._counts = plan(size), (atoms, bands)
 
-        self._turns = twiddles(size)
-        self._x = aligned_zeros(size, self._pairs, 2, wide_atoms)
-        self._x_gradient = aligned_zeros(size, self._pairs, 2, wide_atoms)
-        self._ratio = aligned_zeros(size, self._pairs, 2, wide_bands)
-        self._a = aligned_zeros(size, atoms, 2, wide_bands)
-        self._a_transposed = aligned_zeros(size, bands, 2, wide_atoms)
-        self._a_gradient = aligned_zeros(size, padded(atoms, ROWS), 2, wide_bands)
-        work = size * self._pairs * atoms * bands
-        self._threads = min(thread_count(), 1 + work // _WORTH_A_THREAD)
+        signal = aligned_zeros(lags - 1 + blocks * hop, wide_atoms)
+        self.activations = signal[lags - 1 :]
+        self.data = aligned_zeros(blocks * hop, wide_bands)
+        self.inside = aligned_zeros(blocks * hop)  # 1 for the frames that count towards the cost
+        self.atoms = aligned_zeros(atom_rows, lags, wide_bands)
+        self._gradient = aligned_zeros(blocks, hop, wide_atoms)
+        self._overhang = aligned_zeros(blocks, lags - 1, wide_atoms)
+        self._atom_gradient = aligned_zeros(*self.atoms.shape)
+        self._costs = np.zeros(tiles)
 
-    def set_atoms(self, atoms: np.ndarray) -> None:
-        """Take L × T × B `atoms`."""
-        scaled = atoms / len(self._a)
-        for spectra, filters in ((self._a, scaled), (self._a_transposed, scaled.T)):
-            wide = np.zeros((len(filters), self._lags, spectra.shape[3]), np.float32)
-            wide[..., : filters.shape[2]] = filters
-            self._share(_transform_filters, len(wide), wide, spectra, self._turns)
+        def spectra(count: int, rows: int, width: int) -> np.ndarray:
+            return aligned_zeros(count, size // 2 + 1, rows, width, dtype=np.complex64)
+
+        [self._a] = spectra(1, atom_rows, wide_bands)
+        [self._a_transposed] = spectra(1, padded(bands, 2), wide_atoms)
+        self._a_gradients = spectra(parts, atom_rows, wide_bands)
+        self._sweep = partial(
+            _sweep,
+            *(signal, self.data, self.inside, self._gradient, self._overhang, self._costs),
+            *(self._a, self._a_transposed, self._a_gradients, spectra(tiles, rows, wide_atoms)),
+            *(spectra(self._threads, rows, wide_bands), spectra(self._threads, rows, wide_atoms)),
+            *(self._plan, self._counts),
+        )
+        self._stale = True  # whether the activations' spectra are out of date
+
+    def take_atoms(self) -> None:
+        """Call this after changing `atoms`."""
+        _transform_atoms(self.atoms, self._a, self._a_transposed, self._plan, self._counts)
 
     def take_activations(self) -> None:
         """Call this after changing `activations`."""
-        self._share(_transform_blocks, self._pairs, self._signal, self._x, self._hop, self._turns)
+        self._stale = True
 
-    def compare(self, with_cost: bool) -> float:
-        """Work out Y / Ψ for the next gradient. Returns the KL divergence, if `with_cost`."""
-        self._share(multiply, len(self._x), self._x, self._a, self._ratio, False)
-        arrays = self.data, self.inside, self._ratio, self._costs
-        self._share(_divide, self._pairs, *arrays, with_cost, self._hop, self._turns)
-        return float(self._costs.sum())
+    def activation_numerator(self) -> tuple[np.ndarray, float]:
+        """Σₜ Aₜᵀ (Y / Ψ) shifted left by t, as F × L; and the KL divergence."""
+        self._run(for_atoms=False)
+        cost = _join_blocks(self._gradient, self._overhang, self._costs)
+        return self._gradient.reshape(self.activations.shape), cost
 
-    def activation_numerator(self) -> np.ndarray:
-        """Σₜ Aₜᵀ (Y / Ψ) shifted left by t, as F × L."""
-        spectra, turns = self._x_gradient, self._turns
-        self._share(multiply, len(spectra), self._ratio, self._a_transposed, spectra, False)
-        self._share(_restore_blocks, self._pairs, spectra, self._gradient, self._overhang, turns)
-        blocks = self._gradient.reshape(2 * self._pairs, self._hop, -1)
-        blocks[:-1, self._hop - self._lags + 1 :] += self._overhang[1:]
-        return self._gradient
+    def atom_numerator(self) -> np.ndarray:
+        """(Y / Ψ) Xᵀ at each lag, in the shape of `atoms`."""
+        self._run(for_atoms=True)
+        _restore_atoms(self._a_gradients, self._atom_gradient, self._plan, self._counts[0])
+        return self._atom_gradient
 
-    def atom_numerator(self, atoms: int) -> np.ndarray:
-        """(Y / Ψ) Xᵀ at each lag, for the first `atoms` atoms, as L × T × B."""
-        self._share(multiply, len(self._x), self._x, self._ratio, self._a_gradient, True)
-        out = np.empty((atoms, self._lags, self.data.shape[1]), np.float32)
-        self._share(_restore_filters, atoms, self._a_gradient, out, self._turns)
-        return out[..., : self._a_transposed.shape[1]]
-
-    def _share(self, job: Callable[..., None], count: int, *arguments: Any) -> None:
+    def _run(self, for_atoms: bool) -> None:
         if self._threads == 1:
-            job(*arguments, 0, count)
-            return
-        cuts = [count * part // self._threads for part in range(self._threads + 1)]
-        list(parallel_map(lambda i: job(*arguments, cuts[i], cuts[i + 1]), range(self._threads)))
+            self._sweep(self._stale, for_atoms, 0)
+        else:
+            list(parallel_map(partial(self._sweep, self._stale, for_atoms), range(self._threads)))
+        self._stale = False
 
 
-def _pairs(frames: int, size: int, lags: int) -> int:
-    return padded(math.ceil(frames / (2 * (size - lags + 1))), ROWS)
+def _blocks(frames: int, size: int, lags: int) -> int:
+    return padded(math.ceil(frames / (size - lags + 1)), 2)
+
+
+def _tiling(size: int, blocks: int, bands: int, atoms: int) -> tuple[int, int, int]:
+    """The blocks in a tile, the number of tiles, and the number of parts that threads can share."""
+    work = size // 2 * blocks * atoms * bands
+    parts = min(_MOST_PARTS, 1 << (work // (2 * _WORTH_A_THREAD)).bit_length())
+    # Each tile reads all the atoms' spectra, so it is not made much smaller than those.
+    most = max(ROWS, atoms // 2, _TILE_BYTES // (4 * size * (atoms + bands)))
+    rows = padded(math.ceil(blocks / padded(math.ceil(blocks / most), parts)), ROWS)
+    tiles = math.ceil(blocks / rows)
+    return rows, tiles, min(parts, tiles)
 
 
 def _cheapest_size(frames: int, bands: int, atoms: int, lags: int) -> int:
-    """Long blocks waste less on their overlap, but the atoms' own spectra grow with them."""
-    shortest = max(16, 1 << (2 * lags - 1).bit_length())
+    """Long blocks waste less on their overlap, but the atoms' own spectra grow with them.
+
+    The weights 12 and 16 are rough costs of a block's FFTs and of the atoms', beside a product's.
+    """
+    shortest = max(32, 1 << (2 * lags - 1).bit_length())
     return min(
         (shortest << doublings for doublings in range(4)),
         key=lambda size: (
-            size * (_pairs(frames, size, lags) * (atoms * bands + 12 * (atoms + bands)))
-            + size * 8 * atoms * bands
+            size * (_blocks(frames, size, lags) * (atoms * bands + 12 * (atoms + bands)))
+            + size * 16 * atoms * bands
         ),
     )
 
 
 @kernel
-def _buffers(turns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One block in time, and the FFT's scratch space."""
-    size = len(turns) // 2
-    memory = np.zeros(3 * size * PAIR, np.float32)
-    return memory[: size * PAIR], memory[size * PAIR :]
-
-
-@kernel
-def _transform_filters(
-    filters: np.ndarray, spectra: np.ndarray, turns: np.ndarray, first: int, last: int
-) -> None:
-    block, scratch = _buffers(turns)
-    _, lags, width = filters.shape
-    flat, step = spectra.reshape(-1), spectra[0].size
-    for row in range(first, last):
-        for lane in range(0, width, LANES):
-            for lag in range(lags):
-                store(block, lag * PAIR, load(filters, (row * lags + lag) * width + lane))
-            at = 2 * row * width + lane
-            fft(block, (0, LANES, PAIR), flat, (at, at + width, step), turns, scratch)
-
-
-@kernel
-def _restore_filters(
-    spectra: np.ndarray, filters: np.ndarray, turns: np.ndarray, first: int, last: int
-) -> None:
-    block, scratch = _buffers(turns)
-    _, lags, width = filters.shape
-    flat, step, scale = spectra.reshape(-1), spectra[0].size, splat(1 / len(spectra))
-    for row in range(first, last):
-        for lane in range(0, width, LANES):
-            at = 2 * row * width + lane
-            fft(flat, (at, at + width, step), block, (LANES, 0, PAIR), turns, scratch)
-            for lag in range(lags):
-                store(filters, (row * lags + lag) * width + lane, load(block, lag * PAIR) * scale)
-
-
-@kernel
-def _transform_blocks(
-    signal: np.ndarray, spectra: np.ndarray, hop: int, turns: np.ndarray, first: int, last: int
-) -> None:
-    _, scratch = _buffers(turns)
-    width = signal.shape[1]
-    source, flat, step = signal.reshape(-1), spectra.reshape(-1), spectra[0].size
-    for pair in range(first, last):
-        for lane in range(0, width, LANES):
-            start, at = 2 * pair * hop * width + lane, 2 * pair * width + lane
-            source_at = (start, start + hop * width, width)
-            fft(source, source_at, flat, (at, at + width, step), turns, scratch)
-
-
-@kernel
-def _restore_blocks(
-    spectra: np.ndarray,
+def _sweep(
     signal: np.ndarray,
+    data: np.ndarray,
+    inside: np.ndarray,
+    gradient: np.ndarray,
     overhang: np.ndarray,
-    turns: np.ndarray,
-    first: int,
-    last: int,
+    costs: np.ndarray,
+    a: np.ndarray,
+    a_transposed: np.ndarray,
+    a_gradients: np.ndarray,
+    x: np.ndarray,
+    ratios: np.ndarray,
+    x_gradients: np.ndarray,
+    tables: Plan,
+    counts: tuple[int, int],
+    stale: bool,
+    for_atoms: bool,
+    thread: int,
 ) -> None:
-    """The first T − 1 frames of a block belong to the one before, and go to `overhang`."""
-    block, scratch = _buffers(turns)
-    _, lead, width = overhang.shape
-    flat, step, hop = spectra.reshape(-1), spectra[0].size, len(spectra) - lead
-    for pair in range(first, last):
+    """One `thread`'s share of a gradient. `ratios` and `x_gradients` are each thread's scratch."""
+    (atoms, bands), (blocks, hop, _), size = counts, gradient.shape, len(tables[0])
+    parts, ratio, x_gradient = len(a_gradients), ratios[thread], x_gradients[thread]
+    no, yes = np.bool_(False), np.bool_(True)  # Numba would compile `multiply` for each literal
+    for part in range(thread, parts, len(ratios)):
+        first = part * len(x) // parts
+        for tile in range(first, (part + 1) * len(x) // parts):
+            block = tile * x.shape[2]
+            rows, frame = min(x.shape[2], blocks - block), block * hop
+            if stale:
+                _transform(signal[frame:], x[tile], rows, hop, size, tables)
+            multiply(x[tile], a, ratio, rows, atoms, no, no)
+            cost = _divide(data[frame:], inside[frame:], ratio, rows, hop, tables, not for_atoms)
+            if for_atoms:
+                multiply(x[tile], ratio, a_gradients[part], atoms, rows, yes, tile > first)
+            else:
+                costs[tile] = cost
+                multiply(ratio, a_transposed, x_gradient, rows, bands, no, no)
+                _restore(x_gradient, overhang[block:], gradient[block:], rows, tables)
+
+
+@kernel
+def _join_blocks(gradient: np.ndarray, overhang: np.ndarray, costs: np.ndarray) -> float:
+    """Add each block's first T − 1 frames to the block before. Returns the sum of the `costs`."""
+    ends, length = gradient[0].size, overhang[0].size
+    for block in range(1, len(gradient)):
+        for at in range(0, length, LANES):
+            to = block * ends - length + at
+            store(gradient, to, load(gradient, to) + load(overhang, block * length + at))
+    return costs.sum()
+
+
+@kernel
+def _transform_atoms(
+    atoms: np.ndarray,
+    a: np.ndarray,
+    a_transposed: np.ndarray,
+    tables: Plan,
+    counts: tuple[int, int],
+) -> None:
+    (count, bands), lags = counts, atoms.shape[1]
+    transposed = np.zeros((a_transposed.shape[1], lags, a_transposed.shape[2]), np.float32)
+    for lag in range(lags):
+        for atom in range(count):
+            for band in range(bands):
+                transposed[band, lag, atom] = atoms[atom, lag, band]
+    _transform(atoms.reshape(-1, a.shape[2]), a, count, lags, lags, tables)
+    _transform(transposed.reshape(-1, transposed.shape[2]), a_transposed, bands, lags, lags, tables)
+
+
+@kernel
+def _restore_atoms(parts: np.ndarray, atoms: np.ndarray, tables: Plan, count: int) -> None:
+    """The first `count` `atoms`, from the sum of the spectra in `parts`."""
+    spectra = parts[0]
+    for part in parts[1:]:
+        for at in range(0, spectra.size, LANES):
+            store(spectra, at, load(spectra, at) + load(part, at))
+    _restore(spectra, atoms, np.empty((0, 0, 0), np.float32), count, tables)
+
+
+@kernel
+def _transform(
+    signal: np.ndarray, spectra: np.ndarray, rows: int, hop: int, length: int, tables: Plan
+) -> None:
+    """Row j of `spectra` gets the `length` frames of `signal` from j × `hop`, padded with zeros."""
+    places, width = tables[1], signal.shape[1]
+    block = new_block(len(places))
+    for row in range(0, rows, 2):
         for lane in range(0, width, LANES):
-            at = 2 * pair * width + lane
-            fft(flat, (at, at + width, step), block, (LANES, 0, PAIR), turns, scratch)
-            for half in range(2):
-                number = 2 * pair + half
-                for row in range(lead):
-                    value = load(block, row * PAIR + half * LANES)
-                    store(overhang, (number * lead + row) * width + lane, value)
-                for row in range(hop):
-                    value = load(block, (lead + row) * PAIR + half * LANES)
-                    store(signal, (number * hop + row) * width + lane, value)
+            for point in range(length):
+                at = (row * hop + point) * width + lane
+                both = as_complex(load(signal, at), load(signal, at + hop * width))
+                store(block, places[point], both)
+            for place in places[length:]:
+                store(block, place, splat_both(0))
+            analyse(block, tables, spectra, row * width + lane)
+
+
+@kernel
+def _restore(
+    spectra: np.ndarray, heads: np.ndarray, tails: np.ndarray, rows: int, tables: Plan
+) -> None:
+    """The first frames of each row's signal go to that row of `heads`, and the next to `tails`."""
+    block, width = new_block(len(tables[0])), spectra.shape[2]
+    for row in range(0, rows, 2):
+        for lane in range(0, width, LANES):
+            synthesise(block, tables, spectra, row * width + lane)
+            for out, skip in ((heads, 0), (tails, heads.shape[1])):
+                length = out.shape[1]
+                for frame in range(length):
+                    value = load(block, (skip + frame) * LANES)
+                    at = (row * length + frame) * width + lane
+                    store(out, at, real(value))
+                    store(out, at + length * width, imaginary(value))
 
 
 @kernel
@@ -208,32 +267,31 @@ def _divide(
     data: np.ndarray,
     inside: np.ndarray,
     spectra: np.ndarray,
-    costs: np.ndarray,
-    with_cost: bool,
+    rows: int,
     hop: int,
-    turns: np.ndarray,
-    first: int,
-    last: int,
-) -> None:
-    """Turn the spectra of Ψ into those of Y / Ψ, while each block is in the cache."""
-    block, scratch = _buffers(turns)
-    width, lead = data.shape[1], len(spectra) - hop
-    flat, step, floor = spectra.reshape(-1), spectra[0].size, splat(SMALLEST_MODEL)
-    for pair in range(first, last):
-        costs[pair] = 0
+    tables: Plan,
+    with_cost: bool,
+) -> float:
+    """Turn the `spectra` of Ψ into those of Y / Ψ. Returns the KL divergence, if `with_cost`."""
+    places, width = tables[1], data.shape[1]
+    size, zero, floor = len(places), splat_both(0), splat_both(SMALLEST_MODEL)
+    models, ratios, divergence = new_block(size), new_block(size), 0.0
+    for row in range(0, rows, 2):
         for lane in range(0, width, LANES):
-            at = 2 * pair * width + lane
-            fft(flat, (at + width, at, step), block, (LANES, 0, PAIR), turns, scratch)
-            block[: lead * PAIR] = 0
-            cost = splat(0)
-            for half in range(2):
-                for row in range(hop):
-                    frame, point = (2 * pair + half) * hop + row, (lead + row) * PAIR + half * LANES
-                    observed, model = load(data, frame * width + lane), load(block, point)
-                    ratio = observed / maximum(model, floor)
-                    store(block, point, ratio)
-                    if with_cost:
-                        excess = (model - observed) * splat(inside[frame])
-                        cost = cost + (observed * log(ratio) + excess)
-            costs[pair] += total(cost)
-            fft(block, (0, LANES, PAIR), flat, (at + width, at, step), turns, scratch)
+            synthesise(models, tables, spectra, row * width + lane)
+            for point in range(size - hop):
+                store(ratios, places[backwards(point, size)], zero)
+            cost = zero
+            for frame in range(row * hop, (row + 1) * hop):
+                point, at = (row + 1) * hop - frame, frame * width + lane
+                point &= size - 1  # only with one lag does it wrap around
+                observed = as_complex(load(data, at), load(data, at + hop * width))
+                model = load(models, point * LANES)
+                ratio = observed / maximum(model, floor)
+                store(ratios, places[point], ratio)
+                if with_cost:
+                    counts = as_complex(load_splat(inside, frame), load_splat(inside, frame + hop))
+                    cost = cost + (observed * log(ratio) + (model - observed) * counts)
+            divergence += total(cost)
+            analyse(ratios, tables, spectra, row * width + lane)
+    return divergence

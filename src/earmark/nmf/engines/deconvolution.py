@@ -18,8 +18,9 @@ import numpy as np
 from earmark.errors import InputError
 from earmark.nmf.engines.convolution import Convolution
 from earmark.nmf.engines.updates import (
+    PLAIN,
     SMALLEST_FACTOR,
-    Stride,
+    set_denominators,
     strides,
     tie_activations,
     unit_atoms,
@@ -30,9 +31,6 @@ from earmark.nmf.engines.updates import (
 ITERATIONS = 300
 TOLERANCE = 1e-4
 _PATIENCE = 5  # iterations over which the cost's change is measured
-# At a segment's end, an atom that starts faintly costs almost nothing, and its activation can
-# grow until its round-off drowns the data. So it pays for at least this share of the atom.
-_LEAST_REACH = 3e-3
 
 
 class Factors(NamedTuple):
@@ -76,7 +74,6 @@ def factorize(
     free, lags, bands = atoms.shape
     if background is not None:
         atoms = np.concatenate([atoms, background])
-    atoms = unit_atoms(atoms.astype(np.float64)).astype(np.float32)
     count = len(atoms)
     if labels is None or not label_weight:
         labels = np.zeros((len(segments), 0))
@@ -95,6 +92,7 @@ def factorize(
     for j, (start, stop) in enumerate(bounds):
         model.data[start:stop, :bands] = segments[j] / scale
         model.inside[start:stop] = 1
+        # The paper's flat start, capped for very quiet data.
         model.activations[start:stop, :count] = min(1 / scale, 1e3) / count
         if activations is not None:
             model.activations[start:stop, :free] = activations[j] / scale
@@ -102,59 +100,52 @@ def factorize(
     sums = np.array([model.activations[a:b].sum(axis=0, dtype=float) for a, b in bounds])
     sums_by_reach = np.zeros((lags, width))
     bonus = np.zeros((len(segments), width), np.float32)
-    floors = np.full_like(bonus, SMALLEST_FACTOR)
     denominators = np.ones((lags, width), np.float32)
-    previous, previous_atoms = np.ones_like(model.activations), np.ones_like(atoms[:free])
-    model.set_atoms(atoms)
-    model.take_activations()
+    sparsities, label_terms = np.zeros(count), np.zeros(count)
+    sparsities[:free] = sparsity
+    model.atoms[:count, :, :bands] = unit_atoms(atoms)
+    model.take_atoms()
+    learned, totals = model.atoms[:free], sums[:, :free]
+    previous, previous_atoms = np.ones_like(model.activations), np.ones_like(learned)
 
     costs: list[float] = []
-    streak, penalised = 0.0, bool(classes or np.any(sparsity))
+    streak, penalised = 0.0, bool(classes or sparsities.any())
     for iteration in range(iterations):
-        cost = model.compare(with_cost=True) + (sparsity * sums[:, :free]).sum()
+        numerator, cost = model.activation_numerator()
+        if penalised:
+            cost += float((totals @ sparsities[:free]).sum())
         if classes:
-            expected = np.maximum(sums[:, :free] @ labelling.T, SMALLEST_FACTOR)
+            expected = np.maximum(totals @ labelling.T, SMALLEST_FACTOR)
             cost += label_weight * _divergence(labels, expected)
+            label_terms[:free] = label_weight * labelling.sum(axis=0)
+            bonus[:, :free] = label_weight * (labels / expected) @ labelling
         costs.append(scale * cost)
-        if _settled(costs, tolerance):
+        if tolerance and _settled(costs, tolerance):
             break
-        # Plain updates at both ends: the first has no history, and the last takes no risk.
-        stride = atom_stride = Stride()
+        # The first update has no momentum yet, and the last must not overshoot.
+        stride = atom_stride = PLAIN
         if 0 < iteration < iterations - 1:
             streak = (streak + 1) * (0.3 if costs[-1] > costs[-2] else 1)
             stride, atom_stride = strides(iteration, streak, penalised)
 
-        denominators[:, :count] = atoms.sum(axis=2).cumsum(axis=1).T + SMALLEST_FACTOR
-        denominators[:, :free] += sparsity
-        np.maximum(denominators, _LEAST_REACH * denominators[-1], out=denominators)
-        if classes:
-            denominators[:, :free] += label_weight * labelling.sum(axis=0)
-            bonus[:, :free] = label_weight * (labels / expected) @ labelling
-        numerator = model.activation_numerator()
+        set_denominators(denominators, model.atoms, sparsities, label_terms)
         if count > free:
             tie_activations(numerator, denominators, bounds, free, count, tie)
-        means = sums[:, :free].mean(axis=1) / np.maximum(lengths, 1)
-        floors[:, :free] = stride.floor * means[:, None] + SMALLEST_FACTOR
         update_activations(
             *(model.activations, previous, numerator, denominators, bonus, bounds),
-            *(tuple(stride), floors, sums, sums_by_reach),
+            *(tuple(stride), free, sums, sums_by_reach),
         )
         model.take_activations()
         if learn:
-            model.compare(with_cost=False)
-            reaching = sums_by_reach[::-1, :free].cumsum(axis=0)[::-1].T.astype(np.float32)
-            above, below = model.atom_numerator(free), reaching[..., None]
-            previous_atoms, atoms[:free] = update_atoms(
-                atoms[:free], previous_atoms, above, below, atom_stride
-            )
-            model.set_atoms(atoms)
+            above = model.atom_numerator()
+            update_atoms(learned, previous_atoms, above, sums_by_reach, tuple(atom_stride), bands)
+            model.take_atoms()
         if learn and classes:
-            totals = sums[:, :free]
             expected = np.maximum(totals @ labelling.T, SMALLEST_FACTOR)
             labelling *= (labels / expected).T @ totals / (totals.sum(axis=0) + SMALLEST_FACTOR)
 
     found = [model.activations[start:stop, :free] * np.float32(scale) for start, stop in bounds]
-    return Factors(atoms[:free], found, labelling, costs)
+    return Factors(learned[..., :bands].copy(), found, labelling, costs)
 
 
 def _divergence(observed: np.ndarray, model: np.ndarray) -> float:
