@@ -9,12 +9,12 @@ from torchnmf.nmf import NMFD
 
 given = dict(np.load(sys.argv[1]))
 Y, A, X = (torch.from_numpy(given[name]).contiguous() for name in "YAX")
-lags = A.shape[2]
+lags, now = A.shape[2], getattr(time, str(given["clock"]))
 torch.set_flush_denormal(True)  # denormal numbers would slow the peer unfairly
 for iterations in (2, int(given["iterations"])):  # the first run warms it up
     model = NMFD(W=A.clone(), H=X[None, :, : X.shape[1] - lags + 1].clone())
-    began = time.perf_counter()
+    began = now()
     model.fit(Y[None], beta=1, tol=-1e9, max_iter=iterations)
-    seconds = time.perf_counter() - began
+    seconds = now() - began
 X = np.pad(model.H.detach().numpy()[0], ((0, 0), (0, lags - 1)))
 np.savez(sys.argv[1], A=model.W.detach().numpy(), X=X, seconds=seconds)
