@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from earmark.audio.features import MelSettings
 from earmark.errors import InputError
 from earmark.labels.clips import read_clips
 from earmark_study import fingerprints
-from earmark_study.classification import spectrograms
+from earmark_study.classification import batch, spectrograms
 from earmark_study.classification.accuracy import Setting
 from earmark_study.classification.baselines import cross_tuned
 from earmark_study.classification.batch import run_batch
@@ -180,6 +181,18 @@ def test_a_job_trains_only_the_settings_that_are_new_to_it(fold, tmp_path, capsy
     ):
         trainings(1, 2)
         assert trainings(2, **change) == 1
+
+
+def test_a_killed_job_keeps_its_finished_trainings(fold, tmp_path, capsys, monkeypatch):
+    settings = [SINGLE._replace(n_train=n) for n in (1, 2, 3)]
+    arguments = fold, settings, METHODS["lrm-nmd"].classify, NMD, "", tmp_path / "rows"
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(batch, "_SECONDS_BETWEEN_SAVES", -1)
+        patch.setattr(Fold, "trial", Mock(side_effect=[fold.trial(settings[0]), KeyboardInterrupt]))
+        run_batch(*arguments)
+    assert capsys.readouterr().out.count("of CPU") == 1
+    run_batch(*arguments)
+    assert capsys.readouterr().out.count("of CPU") == 2
 
 
 def test_all_problems_with_the_clips_are_named_together(tmp_path):

@@ -231,8 +231,8 @@ def test_nar_comes_from_its_source_or_not_at_all(study, server):  # noqa: F811
     assert made.read_text().splitlines()[1].startswith("single\ts-nmd\tclean\t1\t5\t81\t")
 
 
-def test_the_papers_grid_is_a_few_hundred_jobs(study):
+def test_the_papers_grid_is_about_a_hundred_jobs(study):
     paper = yaml.safe_load((ROOT / "config" / "paper.yaml").read_text())
     jobs = study.jobs(**paper | {"dataset": "demo"})
     assert jobs["folds"] == 4
-    assert 100 < jobs.total() < 300
+    assert 80 < jobs.total() < 150

@@ -1,18 +1,18 @@
 rule classify:
-    """Train and test one method on one fold, at one SNR and η, for all other settings."""
+    """Train and test one method on one fold, at one SNR, for all other settings."""
     input:
         corpus=rules.corpus.output.corpus,
         plan=rules.folds.output.plan,
         spectrograms=lambda wildcards: spectrograms_for(wildcards.method, wildcards.snr),
     output:
-        rows=f"{WORK}/classify/{{method}}/fold{{fold}}/snr_{{snr}}/{{part}}.json",
+        rows=f"{WORK}/classify/{{method}}/fold{{fold}}/snr_{{snr}}.json",
     log:
-        f"{LOGS}/classify/{{method}}/fold{{fold}}/snr_{{snr}}/{{part}}.log",
+        f"{LOGS}/classify/{{method}}/fold{{fold}}/snr_{{snr}}.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=1000,
-        runtime=10,
+        runtime=30,
     params:
         settings=batch_settings,
         classify=lambda wildcards: METHODS[wildcards.method].classify,
@@ -50,10 +50,8 @@ rule accuracy:
     """Gather the rows of all jobs."""
     input:
         batches=[
-            rules.classify.output.rows.format(
-                method=method, fold=fold, snr=snr, part=part
-            )
-            for method, snr, part in BATCHES
+            rules.classify.output.rows.format(method=method, fold=fold, snr=snr)
+            for method, snr in BATCHES
             for fold in FOLDS
         ],
     output:

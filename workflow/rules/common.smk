@@ -58,7 +58,7 @@ def spectrograms_for(method, snr):
 
 
 def batch_settings(wildcards):
-    batch = BATCHES[wildcards.method, wildcards.snr, wildcards.part]
+    batch = BATCHES[wildcards.method, wildcards.snr]
     return [tuple(setting) for setting in batch]
 
 
@@ -104,8 +104,8 @@ except InputError as error:
 
 ENVIRONMENT = str(ROOT / "envs" / "earmark.yaml")
 FOLDS = range(1, config["folds"] + 1)
-HIGHEST_SNR = max((snr for _, snr, _ in BATCHES), key=decibels)
-RUNS_LRM_NMD = any(method == "lrm-nmd" for method, _, _ in BATCHES)
+HIGHEST_SNR = max((snr for _, snr in BATCHES), key=decibels)
+RUNS_LRM_NMD = any(method == "lrm-nmd" for method, _ in BATCHES)
 DATASET = DATASETS.get(config["dataset"])  # None for a folder of one's own
 OWN_CLIPS = None if DATASET else existing_folder("dataset", DATASETS)
 OWN_NOISE = existing_folder("noise") if config["noise"] else None

@@ -7,7 +7,7 @@ round. In weak mode a whole segment counts as an example of each class that it i
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from librosa.feature import mfcc
+from scipy.fft import dct
 from scipy.spatial.distance import cdist
 from sklearn.mixture import GaussianMixture
 from sklearn.svm import SVC
@@ -79,7 +79,7 @@ def cross_tuned(candidates: Iterable[np.ndarray], answers: np.ndarray) -> np.nda
 
 def _mfccs(spectrograms: list[np.ndarray]) -> list[np.ndarray]:
     logs = (np.log(spectrogram.astype(float) + _FLOOR) for spectrogram in spectrograms)
-    return [mfcc(S=log.T, n_mfcc=ORDER + 1).T for log in logs]
+    return [dct(log, norm="ortho")[:, : ORDER + 1] for log in logs]
 
 
 def _standardised(train: list[np.ndarray], test: list[np.ndarray]) -> list[list[np.ndarray]]:

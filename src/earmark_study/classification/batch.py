@@ -12,6 +12,8 @@ from earmark.files import read_json, write_json
 from earmark_study.classification.accuracy import Setting
 from earmark_study.classification.trial import Fold
 
+_SECONDS_BETWEEN_SAVES = 10  # what a killed job can lose
+
 
 def run_batch(
     fold: Fold,
@@ -24,7 +26,8 @@ def run_batch(
     """Write a row for each setting, with the true and the predicted class of each test clip.
 
     Snakemake deletes `path` whenever the list of settings changes, so the predictions are also kept
-    beside it. They serve again while the code, the options and the input files are the same.
+    beside it as the job goes. A later job uses them, if the code, the options and the input
+    files are the same.
 
     Args:
         fold: The data.
@@ -38,11 +41,11 @@ def run_batch(
     memory = Path(path).with_suffix(".kept")
     basis, request = repr([code, classify, options, fold.seed, fold.stamp]), repr(settings)
     kept = read_json(memory) if memory.exists() else {}
-    # A job that is asked for the same again was forced.
+    # If a finished job is asked for the same settings again, the user has forced it to run.
     usable = kept.get("basis") == basis and kept["request"] != request
     predictions = kept["predictions"] if usable else {}
 
-    rows = []
+    rows, saved = [], time.monotonic()
     for setting in settings:
         trial = fold.trial(setting)
         # With η = 0 the labels play no part, so one training serves every n_labels.
@@ -51,6 +54,9 @@ def run_batch(
             began = time.process_time()
             predictions[training] = resolve_name(classify)(trial, **options).tolist()
             print(f"{time.process_time() - began:.2f} s of CPU: {training}")
+        if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
+            write_json(memory, {"basis": basis, "request": None, "predictions": predictions})
+            saved = time.monotonic()
         rows.append(
             setting._asdict()
             | {

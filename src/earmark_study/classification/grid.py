@@ -66,10 +66,10 @@ def settings(experiment: dict[str, Any], snrs: list[float | str]) -> Iterator[Se
             yield Setting(mode, name, snr, **dict(zip(axes, values, strict=True)))
 
 
-def batches(config: dict[str, Any]) -> dict[tuple[str, str, str], list[Setting]]:
-    """The settings in `config` for each job of a fold, by method, SNR and part.
+def batches(config: dict[str, Any]) -> dict[tuple[str, str], list[Setting]]:
+    """The settings in `config` for each job of a fold, by method and SNR.
 
-    A job pays for its imports once, and a new SNR or η makes new jobs, leaving the others be.
+    Jobs are few, since the imports of one cost as much as several trainings.
     """
     snrs = listed(config["snr"])
     wanted = {one for experiment in config["experiments"] for one in settings(experiment, snrs)}
@@ -77,7 +77,5 @@ def batches(config: dict[str, Any]) -> dict[tuple[str, str, str], list[Setting]]
         raise InputError(f"no experiment runs at any of snr={snrs}")
     jobs = defaultdict(list)
     for setting in sorted(wanted, key=order):
-        weight = setting.label_weight
-        part = "all" if weight is None else f"{setting.mode}-eta{weight}"
-        jobs[setting.method, str(setting.snr), part].append(setting)
+        jobs[setting.method, str(setting.snr)].append(setting)
     return dict(jobs)
