@@ -1,6 +1,7 @@
 """Sends a script's output to its log. An error that the user can fix gets no traceback."""
 
 import atexit
+import gc
 import sys
 import time
 from pathlib import Path
@@ -18,10 +19,12 @@ def log_to(path: str) -> None:
     sys.stdout = sys.stderr = Path(path).open("w", buffering=1, errors="replace")  # noqa: SIM115
     sys.excepthook = _explain
     atexit.register(_account)
+    # Otherwise Python collects all of Numba's and SciPy's objects at exit, which takes 0.2 s a job.
+    atexit.register(gc.freeze)
 
 
 def _account() -> None:
-    """The figures by which to size a rule's resources."""
+    """Log the CPU time and peak memory, from which to choose a rule's resources."""
     spent = f"In all: {time.process_time():.1f} s of CPU"
     if sys.platform != "win32":  # Windows has no `resource`
         import resource
