@@ -86,7 +86,7 @@ def begin_run():
             LOCKS[-1].acquire()
         except Timeout:
             raise WorkflowError(f"Another run is writing results/{name}.") from None
-    # They go now, not when their turn comes: a run that fails must not leave them standing.
+    # Remove them before any job starts, so that a failed run leaves no outdated results.
     outdated = [path for path in outputs if path.parent == Path(RESULTS)]
     if outdated:
         outdated += map(Path, rules.report.output)

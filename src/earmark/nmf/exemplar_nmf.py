@@ -79,7 +79,7 @@ class ExemplarNmf(FrameMethod):
         sources = [frames.astype(np.float16) for frames, _ in chosen]
         lengths, rows = np.array([(len(frames), row) for frames, row in chosen]).T
         step = finest_step(lengths.tolist())
-        briefest = min(np.median(lengths[rows == row]) for row in set(rows) - {len(classes)})
+        shortest = min(np.median(lengths[rows == row]) for row in set(rows) - {len(classes)})
         return cls(
             classes=classes,
             features=features,
@@ -88,8 +88,8 @@ class ExemplarNmf(FrameMethod):
             rows=rows,
             step=step,
             weights=row_weights(cut_atoms(sources, step)[0]),
-            # A few frames cannot pay for a dear switch to their class and back.
-            stay=min(cls.stay, float(1 - 10 ** (-max(briefest, 3) / 8))),
+            # A very short event has too little evidence to outweigh an unlikely transition.
+            stay=min(cls.stay, float(1 - 10 ** (-max(shortest, 3) / 8))),
         )
 
     def with_step(self, step: int) -> Self:
@@ -143,7 +143,7 @@ class ExemplarNmf(FrameMethod):
         if self.convolutive:
             activations, cover = exemplars.deconvolve(frames)
         else:
-            # With few windows, where they fall would sway the result.
+            # In short audio the result would depend on which windows are skipped.
             step = min(self.window_step, max(2, length // _FEWEST_WINDOWS))
             activations, cover = exemplars.slide(frames, step)
         if self.published:
@@ -182,7 +182,7 @@ class ExemplarNmf(FrameMethod):
 
 @lru_cache(maxsize=3)
 def _exemplars(model: ExemplarNmf, bands: int) -> Exemplars:
-    """Kept by the model's identity: change its settings with `dataclasses.replace`."""
+    """Cached by the model's identity, so change its settings with `dataclasses.replace`."""
     sparsities = np.array([model.sparsity] * len(model.classes) + [model.background_sparsity])
     weights, shifted = model.weights[:, :bands], not model.published
     return Exemplars.cut(model.sources(), model.rows, model.step, weights, sparsities, shifted)

@@ -78,10 +78,12 @@ class LrmNmd(FrameMethod):
         any_weak = any(example.annotation.kind == "weak" for example in examples)
         for frames, annotation in examples:
             if any_weak and annotation.kind in ("weak", "background") and len(frames):
-                frames = _levelled(np.maximum(frames - 2 * np.quantile(frames, 0.2, axis=0), 0))
-                # A listed class stands for its share of the events, however many there are.
-                repeats = np.square(frames).sum() / max(1, len(annotation.labels))
-                segments.append((frames, annotation.labels, max(1.0, float(repeats))))
+                frames = _locally_normalised(
+                    np.maximum(frames - 2 * np.quantile(frames, 0.2, axis=0), 0)
+                )
+                # Each event has about unit norm, so the energy counts them. Classes share them.
+                events = np.square(frames).sum() / max(1, len(annotation.labels))
+                segments.append((frames, annotation.labels, max(1.0, float(events))))
         share = min(1, _MOST_FRAMES / max(1, sum(len(frames) + LAGS for frames, *_ in segments)))
         segments = _sampled(segments, share)
         background = quiet_atom([example.spectrogram for example in examples], LAGS)
@@ -93,12 +95,13 @@ class LrmNmd(FrameMethod):
 
     def scores(self, spectrogram: np.ndarray) -> np.ndarray:
         """Each class's share of the explained mass, times how far the frame stands out."""
-        usual = np.quantile(spectrogram, 0.35, axis=0) + 1e-4 * spectrogram.max() + 1e-15
-        shares = self._shares(_levelled(np.maximum(spectrogram - 2 * usual, 0)))
+        background = np.quantile(spectrogram, 0.35, axis=0) + 1e-4 * spectrogram.max() + 1e-15
+        shares = self._shares(_locally_normalised(np.maximum(spectrogram - 2 * background, 0)))
         shares = uniform_filter1d(shares, LAGS).clip(1e-6) ** 3
-        power = uniform_filter1d(np.square(spectrogram / usual).mean(axis=1), LAGS // 4)
-        calm, restless = np.quantile(power, [0.1, 0.4]).clip(1)
-        odds = (power.clip(0) / (2 * restless * min(restless / calm, 3))).astype(float) ** 3
+        power = uniform_filter1d(np.square(spectrogram / background).mean(axis=1), LAGS // 4)
+        # The more the background varies, the further a frame must stand above it.
+        low, high = np.quantile(power, [0.1, 0.4]).clip(1)
+        odds = (power.clip(0) / (2 * high * min(high / low, 3))).astype(float) ** 3
         return shares / shares.sum(axis=0) * odds / (1 + odds)
 
     def clip_scores(self, spectrogram: np.ndarray) -> np.ndarray:
@@ -127,7 +130,7 @@ class LrmNmd(FrameMethod):
 
 
 def exemplar(spectrogram: np.ndarray, lags: int, rng: np.random.Generator) -> np.ndarray:
-    """The paper's start for an atom: `lags` frames from where `spectrogram` gets going.
+    """The paper's start for an atom: `lags` frames from the onset in `spectrogram`.
 
     `rng` fills what is missing or zero with faint noise.
     """
@@ -148,8 +151,8 @@ def quiet_atom(spectrograms: Sequence[np.ndarray], lags: int) -> np.ndarray:
     return np.tile(frames[quiet].mean(axis=0), (lags, 1))
 
 
-def _levelled(spectrogram: np.ndarray) -> np.ndarray:
-    """Each event at about unit norm. Where there is only background, it stays well below that."""
+def _locally_normalised(spectrogram: np.ndarray) -> np.ndarray:
+    """Scale each event to about unit norm. Stretches of background stay well below that."""
     energy = np.square(spectrogram, dtype=np.float64).sum(axis=1)
     nearby = uniform_filter1d(energy, _NORM_FRAMES, mode="constant")
     least = max(4 * np.quantile(energy, 0.1), 1e-8 * energy.max()) or 1
@@ -171,7 +174,10 @@ _Segment = tuple[np.ndarray, tuple[str, ...], float]
 
 
 def _sampled(segments: list[_Segment], share: float) -> list[_Segment]:
-    """About `share` of each set of labels: fewer short segments, the loud parts of long ones."""
+    """Keep about `share` of the audio with each set of labels.
+
+    Short segments are kept or dropped whole, and long ones are cut to their loudest parts.
+    """
     owed: dict[tuple[str, ...], float] = {}
     kept = []
     for frames, names, count in segments:

@@ -26,10 +26,10 @@ def gmm(trial: Trial) -> np.ndarray:
     train, test = _standardised(_mfccs(trial.segments), _mfccs(trial.tests))
     test_frames, starts = np.concatenate(test), np.cumsum([0, *map(len, test[:-1])])
 
-    def likelihoods(carriers: np.ndarray, components: int) -> np.ndarray:
-        if not carriers.any():
+    def likelihoods(labelled: np.ndarray, components: int) -> np.ndarray:
+        if not labelled.any():
             return np.full(len(test), -np.inf)
-        frames = np.concatenate([train[j] for j in np.flatnonzero(carriers)])
+        frames = np.concatenate([train[j] for j in np.flatnonzero(labelled)])
         mixture = GaussianMixture(
             min(components, len(frames)),
             covariance_type="diag",
@@ -41,7 +41,7 @@ def gmm(trial: Trial) -> np.ndarray:
         return np.add.reduceat(mixture.score_samples(test_frames), starts)
 
     candidates = (
-        np.argmax([likelihoods(carriers, components) for carriers in trial.labels.T], axis=0)
+        np.argmax([likelihoods(labelled, components) for labelled in trial.labels.T], axis=0)
         for components in COMPONENTS
     )
     return cross_tuned(candidates, trial.answers)
@@ -70,7 +70,7 @@ def svm(trial: Trial) -> np.ndarray:
 
 
 def cross_tuned(candidates: Iterable[np.ndarray], answers: np.ndarray) -> np.ndarray:
-    """For each half of the clips, that of `candidates` which best fits the other's `answers`."""
+    """Predict each half of the clips by the candidate that best fits the other half's `answers`."""
     predictions = np.array(list(candidates))
     odd = np.arange(len(answers)) % 2 == 1  # the clips lie class by class, so this stratifies
     best = [(predictions == answers)[:, half].sum(axis=1).argmax() for half in (~odd, odd)]

@@ -39,8 +39,8 @@ def lrm_nmd(trial: Trial, lags: int, **stopping: Any) -> np.ndarray:
 def supervised_nmd(trial: Trial, lags: int, **stopping: Any) -> np.ndarray:
     """S-NMD: each atom is learned alone, from the segments that carry its label."""
     atoms, paper = start(trial, lags), _protocol(trial, lags, stopping)
-    for c, carriers in enumerate(trial.labels.T):
-        if segments := [trial.segments[j] for j in np.flatnonzero(carriers)]:
+    for c, labelled in enumerate(trial.labels.T):
+        if segments := [trial.segments[j] for j in np.flatnonzero(labelled)]:
             atoms[c] = paper.learn(segments, atoms[c : c + 1]).atoms[0]
     return _activations(trial, atoms, stopping).argmax(axis=1)
 
@@ -54,9 +54,9 @@ def exemplar_nmd(trial: Trial, lags: int, **stopping: Any) -> np.ndarray:
 
 def _protocol(trial: Trial, lags: int, stopping: dict[str, Any]) -> Deconvolution:
     """The setting's λ and η, and a background atom for the room and for each noise."""
-    fan = quiet_atom([clip for clips in trial.isolated for clip in clips], lags)
+    room = quiet_atom([clip for clips in trial.isolated for clip in clips], lags)
     return Deconvolution(
-        background=np.stack([fan, *(np.resize(stretch, fan.shape) for stretch in trial.noise)]),
+        background=np.stack([room, *(np.resize(stretch, room.shape) for stretch in trial.noise)]),
         sparsity=trial.setting.sparsity or 0,
         label_weight=trial.setting.label_weight or 0,
         tie=max(1, round(1 / trial.features.hop)),

@@ -44,7 +44,7 @@ class Spectrograms(NamedTuple):
 
 
 def configured(features: dict[str, Any], rate: int) -> MelSettings:
-    """The config's `features`. A band range of its own stands, if `rate` can fill it."""
+    """The config's `features`, fitted to `rate`. A range that the user set is kept if it fits."""
     wanted, paper = MelSettings(**features), MelSettings()
     if wanted.low >= wanted.high:
         raise InputError(f"features: low ({wanted.low:g}) must be below high ({wanted.high:g})")
@@ -82,7 +82,7 @@ def extract(
     def analyse(samples: np.ndarray) -> np.ndarray:
         return unit_norm(spectrogram((samples, corpus.rate), settings) * widths)
 
-    def heard(clip: int) -> np.ndarray:
+    def with_noise(clip: int) -> np.ndarray:
         samples = corpus.waveform(clip)
         if snr == "clean":
             return samples
@@ -90,6 +90,6 @@ def extract(
         stretch = excerpt(mixed[rng.integers(len(mixed))], len(samples), rng)
         return add_noise(samples, stretch, float(snr))
 
-    clips = [analyse(heard(clip)) for clip in range(len(corpus.paths))]
+    clips = [analyse(with_noise(clip)) for clip in range(len(corpus.paths))]
     step = -(-len(kept) // MOST_NOISE_ATOMS)
     return Spectrograms(clips, [analyse(stretch) for stretch in kept[::step]], settings)

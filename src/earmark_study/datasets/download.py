@@ -31,7 +31,7 @@ def refusal(location: str, cause: object) -> InputError:
 def fetch(location: str, cache: Path, checksum: str | None = None) -> Path:
     """The file at `location`, checked against `checksum`, and in `cache` if it was downloaded."""
     retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(_may_pass),
+        retry=tenacity.retry_if_exception(_is_transient),
         stop=tenacity.stop_after_attempt(1 + len(PAUSES)),
         wait=tenacity.wait_chain(*map(tenacity.wait_fixed, PAUSES)),
         before_sleep=lambda _: print(f"{location} failed; trying again."),
@@ -68,8 +68,8 @@ def forget(location: str, cache: Path) -> None:
     (cache / pooch.utils.unique_file_name(location)).unlink(missing_ok=True)
 
 
-def _may_pass(error: BaseException) -> bool:
-    """A busy server or a broken connection may; a missing file or a wrong checksum will not."""
+def _is_transient(error: BaseException) -> bool:
+    """True for a busy server or a broken connection, but not for a missing file or a checksum."""
     if isinstance(error, requests.HTTPError):
         return error.response is not None and error.response.status_code in _BUSY
     cut = requests.exceptions.ChunkedEncodingError

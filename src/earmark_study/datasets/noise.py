@@ -47,6 +47,7 @@ def recorded_noise(folder: Path, rate: int) -> dict[str, np.ndarray]:
 
 
 def _beginning(path: Path, rate: int, samples: int) -> np.ndarray:
+    """About the first `samples` samples of the recording at `path`, as mono at `rate`."""
     own_rate = measure(path)[1]
     wanted = max(samples / max(rate, own_rate), SHORTEST_SECONDS) * own_rate
     blocks, held = [], 0

@@ -31,12 +31,12 @@ def tuning_scenes(scenes: SceneSet) -> list[SceneFile]:
 
 
 def likelihoods(model: ExemplarNmf, scene: SceneFile) -> np.ndarray:
-    """Of the whole `scene` at once, since the paper scales by the whole recording's maximum."""
+    """The likelihoods of a whole `scene` at once, since the paper scales them by their maximum."""
     return model.likelihoods(spectrogram(Path(scene.path), model.features)).astype(np.float32)
 
 
 def save_likelihoods(model: ExemplarNmf, scenes: SceneSet, path: str) -> None:
-    """Write those of the tuning scenes to `path`."""
+    """Write the likelihoods of the tuning scenes to `path`."""
     with atomic(path) as draft:
         np.savez(draft, *(likelihoods(model, scene) for scene in tuning_scenes(scenes)))
 
@@ -90,7 +90,7 @@ def find_tuned_events(
 
 
 def _evidence(model: ExemplarNmf, scene: SceneFile, likelihoods: np.ndarray) -> np.ndarray:
-    """The paper smooths Office Live, and not Office Synthetic."""
+    """Log posteriors for the decoder. The paper smooths Office Live, but not Office Synthetic."""
     model = replace(model, smooth=scene.live or not model.published)
     return model.evidence(model.posteriors(likelihoods.astype(np.float64))[:-1])
 

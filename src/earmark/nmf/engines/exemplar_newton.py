@@ -1,8 +1,8 @@
 """One round of the exemplar solver for each window: admit atoms, then take a Newton step.
 
 A window's state is its `support` (atom numbers), their `amounts`, and the `model` that they add
-up to. Rows of `atoms`, `windows` and `models` are padded to whole vectors. The Hessian is the one
-that KL has where the model fits, Σ a aᵀ / model: far from the fit, its steps land much closer.
+up to. Rows of `atoms`, `windows` and `models` are padded to whole vectors. The step uses the Fisher
+information, Σ a aᵀ / model, in place of the Hessian, which converges faster from a poor fit.
 """
 
 import numpy as np
@@ -25,7 +25,7 @@ def advance(
     masses: np.ndarray,
     windows: np.ndarray,
     live: np.ndarray,
-    nominees: np.ndarray,
+    candidates: np.ndarray,
     checked: int,
     admitted: int,
     supports: np.ndarray,
@@ -40,8 +40,8 @@ def advance(
     Args:
         atoms, penalties, masses: The dictionary, and each atom's λ and sum.
         windows: The data.
-        nominees: For each live window, the atoms to try.
-        checked, admitted: How many unused nominees are checked, and how many of those may enter.
+        candidates: For each live window, the atoms to try.
+        checked, admitted: How many unused candidates are checked, and how many of those may enter.
         supports, amounts, counts, models, costs: Each window's state, updated in place.
         residuals: For each live window, window / model − 1, updated in place.
     """
@@ -67,7 +67,7 @@ def advance(
         for atom in support[:held]:
             seen_by[atom] = i + 1
         found = 0
-        for atom in nominees[i]:
+        for atom in candidates[i]:
             if seen_by[atom] <= i and found < checked:
                 fresh[found], seen_by[atom] = atom, i + 1
                 found += 1
@@ -137,23 +137,23 @@ def _read_panel(data: tuple, chosen: np.ndarray, first: int) -> tuple:
 
 @kernel
 def _admit(
-    data: tuple, masses: np.ndarray, whole: float, nominees: np.ndarray, into: np.ndarray
+    data: tuple, masses: np.ndarray, whole: float, candidates: np.ndarray, into: np.ndarray
 ) -> int:
-    """Put the nominees that would lower the cost most `into` the support, and count them."""
+    """Put the candidates that would lower the cost most `into` the support, and count them."""
     gains, count, room = np.empty(CAPACITY, np.float32), 0, len(into)
-    for n in range(len(nominees)):
+    for n in range(len(candidates)):
         if n % _PANEL == 0:
-            slopes, curves = _read_panel(data, nominees, n)
+            slopes, curves = _read_panel(data, candidates, n)
         slope, curve = slopes[n % _PANEL], curves[n % _PANEL]
         # What an atom shares with the model is free, since the model can shrink to make room.
-        gain = slope * slope / max(curve - masses[nominees[n]] ** 2 / whole, 0.05 * curve)
+        gain = slope * slope / max(curve - masses[candidates[n]] ** 2 / whole, 0.05 * curve)
         if slope > 0 and room and (count < room or gain > gains[room - 1]):
             count = min(count + 1, room)
             place = count - 1
             while place and gains[place - 1] < gain:
                 gains[place], into[place] = gains[place - 1], into[place - 1]
                 place -= 1
-            gains[place], into[place] = gain, nominees[n]
+            gains[place], into[place] = gain, candidates[n]
     return count
 
 

@@ -17,11 +17,11 @@ from earmark.nmf.engines.exemplar_screen import MOST_RANK, Screen
 from earmark.nmf.engines.simd import aligned_zeros, padded
 from earmark.threads import parallel_map
 
-# The first rounds fit a window's outline, which few dimensions show. The last rank repeats.
+# The rank of the estimate in each round; the last repeats. Early rounds need only a rough one.
 _RANKS = (64, 64, 128, 128, MOST_RANK)
-_NOMINEES, _ADDED_NOMINEES, _ADMITTED = 56, 8, 20  # in each round
-# A window is done when a round gains less than this share of its cost. The dense updates are
-# slowest on the windows that keep gaining, so those are not pursued for long. The last repeats.
+_CANDIDATES, _ADDED_CANDIDATES, _ADMITTED = 56, 8, 20  # in each round
+# A window is done when a round gains less than this share of its cost; the last value repeats.
+# It grows, because the paper's dense updates also leave slowly converging windows unfinished.
 _TOLERANCES = (-1, -1, -1, -1, 0.006, 0.008, 0.016, 0.03)
 _MOST_ROUNDS = 200
 _BATCH = 64
@@ -36,7 +36,7 @@ class Dictionary:
         self._screen, self._screened = Screen(self.atoms, self.penalties), len(atoms)
 
     def extended(self, atoms: np.ndarray, penalty: float) -> Self:
-        """A copy with a few more `atoms` at λ = `penalty`. Outside the basis, none is estimated."""
+        """A copy with a few more `atoms` at λ = `penalty`. Their gradients are always exact."""
         if not len(atoms):
             return self
         larger = copy(self)
@@ -63,11 +63,11 @@ class Dictionary:
             if not len(live):
                 break
             rank = None if exact else _RANKS[min(done, len(_RANKS) - 1)]
-            nominees = self._nominate(residuals, rank)
+            candidates = self._candidates(residuals, rank)
             before = costs[live]
             advance(
                 *(self.atoms, self.penalties, self._masses, windows, live),
-                *(nominees, _NOMINEES, _ADMITTED),
+                *(candidates, _CANDIDATES, _ADMITTED),
                 *(supports, amounts, counts, models, costs, residuals),
             )
             tolerance = 0 if exact else _TOLERANCES[min(done, len(_TOLERANCES) - 1)]
@@ -78,14 +78,14 @@ class Dictionary:
         shape = len(batch), len(self.atoms)
         return csr_array((values, supports[used], np.append(0, counts.cumsum())), shape)
 
-    def _nominate(self, residuals: np.ndarray, rank: int | None) -> np.ndarray:
-        """For each window, atoms along which the cost seems to fall fast. No rank, no guess."""
-        first, count = (self._screened, _ADDED_NOMINEES) if rank else (0, _NOMINEES)
+    def _candidates(self, residuals: np.ndarray, rank: int | None) -> np.ndarray:
+        """For each window, the atoms with the steepest gradient: estimated at `rank`, or exact."""
+        first, count = (self._screened, _ADDED_CANDIDATES) if rank else (0, _CANDIDATES)
         slopes = residuals @ self.atoms[first:].T - self.penalties[first:]
-        nominees = [first + np.argsort(-slopes, axis=1)[:, :count]]
+        candidates = [first + np.argsort(-slopes, axis=1)[:, :count]]
         if rank:
-            nominees.append(self._screen.steepest(residuals, rank, 2 * _NOMINEES))
-        return np.hstack(nominees, dtype=np.int32)
+            candidates.append(self._screen.steepest(residuals, rank, 2 * _CANDIDATES))
+        return np.hstack(candidates, dtype=np.int32)
 
 
 def _in_vectors(*parts: np.ndarray) -> np.ndarray:
