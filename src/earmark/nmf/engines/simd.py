@@ -45,7 +45,9 @@ def aligned_zeros(*shape: int, dtype: type = np.float32) -> np.ndarray:
     return memory[skip : skip + size].view(dtype).reshape(shape)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, target: Any) -> Any:
+def _address(context: Any, builder: Any, kind: Any, args: Any, target: Any) -> Any:
+    """A pointer to a `target`, where `args` start with an array of this `kind` and an index."""
+    array, index = args[:2]
     data = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index]), target.as_pointer())
 
@@ -66,7 +68,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     kind = {types.float32: vector, types.complex64: complex_vector}[array.dtype]
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, *args, kind.floats), align=4)
+        return builder.load(_address(context, builder, array, args, kind.floats), align=4)
 
     return kind(array, types.intp), emit
 
@@ -74,7 +76,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
 @intrinsic
 def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, array, *args[:2], value.floats), align=4)
+        builder.store(args[2], _address(context, builder, array, args, value.floats), align=4)
 
     return types.void(array, types.intp, value), emit
 
@@ -90,7 +92,7 @@ def load_splat(typing: Any, array: Any, index: Any) -> Any:
     """One element of a real array in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        element = builder.load(_address(context, builder, array, *args, ir.FloatType()))
+        element = builder.load(_address(context, builder, array, args, ir.FloatType()))
         return _repeat(builder, element, vector)
 
     return vector(array, types.intp), emit
@@ -111,7 +113,7 @@ def load_parts(typing: Any, array: Any, index: Any) -> Any:
     """`splat_both` of a complex element's real part, and of its imaginary part."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        real = _address(context, builder, array, *args, ir.FloatType())
+        real = _address(context, builder, array, args, ir.FloatType())
         parts = real, builder.gep(real, [ir.IntType(32)(1)])
         both = [_repeat(builder, builder.load(part), complex_vector) for part in parts]
         return context.make_tuple(builder, signature.return_type, both)
@@ -143,7 +145,7 @@ times_i = _rearranged(complex_vector, [k for at in _REAL_PARTS for k in (_NEGATI
 def as_complex(typing: Any, real: Any, imaginary: Any) -> Any:
     order = [k for lane in range(LANES) for k in (lane, LANES + lane)]
     return complex_vector(vector, vector), lambda _, builder, __, args: _shuffle(
-        builder, *args, order
+        builder, args[0], args[1], order
     )
 
 

@@ -9,14 +9,14 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
+from numba.core.codegen import get_host_cpu_features
 
 from earmark.jit import kernel
 from earmark.nmf.engines.simd import LANES, conjugate, load, load_parts, splat_both, store, times_i
 
 ROWS = 4  # a product handles this many rows at once
 # AVX-512 has the registers for two sums a row, and needs them to keep its multipliers busy.
-_TWO_SUMS = bool(get_host_cpu_features().get("avx512f"))
+_TWO_SUMS = "+avx512f" in get_host_cpu_features()
 
 
 # The roots of unity, and where each point must lie in a block before the FFT.
