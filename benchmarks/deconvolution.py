@@ -126,7 +126,7 @@ def main() -> None:
     paths = find_audio(options.clips) if options.clips else []
     clips = [unit_norm(spectrogram(one, MelSettings().for_rate(measure(one)[1]))) for one in paths]
     print("data\tshape\ttorchnmf_s\tearmark_s\titerations\tspeed-up\tlowest\thighest", end="\t")
-    print("share_of_arithmetic_limit")
+    print("share_of_blas_rate")
     for shape in options.shapes:
         atoms, lags, frames = map(int, shape.split("x"))
         rng = np.random.default_rng(options.seed)
@@ -139,12 +139,12 @@ def main() -> None:
             costs = [first_cost, *(cost for _, cost in pool.map(peer, starts[1:]))]
         runs = np.array([run_earmark(Y, *pair, clock) for pair in zip(starts, costs, strict=True)])
         (seconds, iterations), ratios = np.median(runs, axis=0), peer_seconds / runs[:, 0]
-        limit = arithmetic_seconds(atoms, lags, frames, clock) * np.median(runs[:, 1] / runs[:, 0])
+        share = arithmetic_seconds(atoms, lags, frames, clock) * np.median(runs[:, 1] / runs[:, 0])
         print(
             *("recorded" if clips else "synthetic", shape, f"{peer_seconds:.3g}", f"{seconds:.3g}"),
             f"{iterations:g}",
             *(f"{ratio:.1f}" for ratio in np.quantile(ratios, [0.5, 0, 1])),
-            f"{limit:.0%}",
+            f"{share:.0%}",
             sep="\t",
             flush=True,
         )
