@@ -141,6 +141,7 @@ class Settings:
     # Self-training.
     accepted: float = 0.6  # the chance from which a guess is learned as an event
     rejected: float = 0.4  # the chance below which it is learned as none
+    longest_guess: float = 1.6  # times its class's usual duration, and their spread
     hard_logit: float = -1.0  # of a rejected guess that is worth practising on
 
     # The estimate.

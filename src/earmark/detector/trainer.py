@@ -14,6 +14,7 @@ from earmark.detector.optimizer import Optimizer
 from earmark.detector.settings import Settings
 from earmark.detector.spans import evenly, matched, snapped
 from earmark.detector.synthesis import Synthesizer
+from earmark.detector.tails import tightened
 from earmark.detector.targets import State, first_targets, revised_targets, stated
 from earmark.detector.training_set import TrainingSet
 from earmark.detector.verifier import Verifier, known_references
@@ -83,14 +84,20 @@ class Trainer:
         given = completed(data, self._given, assessed.completeness, self._reach)
         # Where the labels are complete, a sure guess is at most a mark that was overlooked.
         is_open = given[events[:, :2].sum(axis=1) // 2, events[:, 2]] == State.UNMARKED
-        accepted = assessed.is_new & is_open & (assessed.posteriors >= settings.accepted)
         rejected = assessed.is_new & (assessed.posteriors < settings.rejected)
-        doubtful = events[assessed.is_new & ~accepted & ~rejected]
+        durations = self.examples.durations
+        longest = settings.longest_guess * durations.usual * np.exp(durations.spread)
+        longest[durations.lasting | data.listed.any(axis=0)] = np.inf
+        parts, origins = tightened(data, events, durations, longest)
+        is_new = ~matched(parts, data.marks, 0) & ~rejected[origins]
+        is_sure = (is_open & (assessed.posteriors >= settings.accepted))[origins]
+        is_sure &= np.diff(parts[:, :2]).ravel() <= longest[parts[:, 2]]
+        accepted, doubtful = parts[is_new & is_sure], parts[is_new & ~is_sure]
         hard = events[rejected & (assessed.evidence[:, 0] > settings.hard_logit)]
         # A class with neither a mark nor a sure guess keeps its earlier guesses.
-        before, known = self.targets.events, np.append(events[accepted, 2], data.marks[:, 2])
+        before, known = self.targets.events, np.append(accepted[:, 2], data.marks[:, 2])
         # Where the segmentation agrees, its ends are the sharper ones.
-        guessed = snapped(events[accepted], self._segmented, settings.match)
+        guessed = snapped(accepted, self._segmented, settings.match)
         guessed = np.vstack([guessed, before[~np.isin(before[:, 2], known)]])
         self.targets = revised_targets(data, given, guessed, doubtful, hard)
         if data.listed.any():  # a weak label has no example but the guesses
