@@ -12,22 +12,21 @@ import pytest
 from sounds import CLASSES, scene, write
 
 import earmark
-from earmark import files
+from earmark import applying, files
 from earmark.cli.outputs import below_common
 from earmark.events import plots
-from earmark.nmf.lrm_nmd import LrmNmd
 
 # Runs the command, and sends itself a signal when it comes to 2.wav.
 STOPPED = """
 import os, sys
+from earmark import applying
 from earmark.cli import main
-from earmark.nmf.lrm_nmd import LrmNmd
-real = LrmNmd.find_events
-def stop(self, audio, *more):
+real = applying.events_in
+def stop(model, threshold, audio, advance):
     if str(audio).endswith("2.wav"):
         os.kill(os.getpid(), int(sys.argv[1]))
-    return real(self, audio, *more)
-LrmNmd.find_events = stop
+    return real(model, threshold, audio, advance)
+applying.events_in = stop
 main(sys.argv[2:])
 """
 
@@ -38,17 +37,17 @@ def detect(cli, model_file, monkeypatch):
     shutil.copy(model_file, "m")
     for number in range(4):
         write(f"in/{number}.wav", scene(CLASSES, np.random.default_rng(number))[0])
-    real, done = LrmNmd.find_events, []
+    real, done = applying.events_in, []
 
-    def counted(self, audio, *more):
+    def counted(model, threshold, audio, advance):
         done.extend([] if isinstance(audio, tuple) else [int(Path(str(audio)).stem)])
-        return real(self, audio, *more)
+        return real(model, threshold, audio, advance)
 
     def run(*arguments):
         done.clear()
         return cli("detect", "m", *arguments), sorted(done)
 
-    monkeypatch.setattr(LrmNmd, "find_events", counted)
+    monkeypatch.setattr(applying, "events_in", counted)
     return run
 
 
