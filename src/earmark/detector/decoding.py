@@ -1,7 +1,7 @@
 """From frame logits to candidate events, for each class on its own, so that events may overlap.
 
 A candidate is a stretch whose smoothed activity stays over a low threshold. It is split where the
-onset logit turns positive, and its ends are drawn in to where the activity nears half of its peak.
+onset logit turns positive or the activity has long faded, and its ends are drawn in to where the activity nears half of its peak.
 Nothing here depends on the user's threshold, or on how the logits are cut into blocks.
 """
 
@@ -96,10 +96,13 @@ class Decoder:
             while start < end:
                 limit = start + settings.longest_candidate
                 stop = min(end, limit, *onsets[np.searchsorted(onsets, start + apart) :][:1])
+                chances = expit(activity[start:stop])
+                # A live event must not wait for faint activity that lingers after it.
+                chances = chances[: _until_faded(chances, settings)]
+                stop = start + len(chances)
                 if stop == horizon and not last:
                     self.decided[row] = self._first + start
                     return
-                chances = expit(activity[start:stop])
                 a, b = start + np.flatnonzero(chances >= settings.edge * chances.max())[[0, -1]]
                 if b + 1 - a >= settings.shortest_event * self._usual[row]:
                     yield self._candidate(int(a), int(b + 1), int(row), b + 1 == limit)
@@ -110,3 +113,12 @@ class Decoder:
         onset = logits[: min(max(len(logits) // 3, 1), 8), ONSET, row].max()
         activity = logits[:, ACTIVITY].clip(-_SUREST, 10).mean(axis=0)
         return Candidate(self._first + start, self._first + stop, row, activity, onset, goes_on)
+
+
+def _until_faded(chances: np.ndarray, settings: Settings) -> int:
+    """How many frames pass until the `chances` have long stayed far below their peak, or all."""
+    if len(chances) > settings.longest_fade:
+        for start, stop in spans(chances < settings.edge * np.maximum.accumulate(chances)).tolist():
+            if stop - start > settings.longest_fade:
+                return start + settings.longest_fade
+    return len(chances)

@@ -94,6 +94,7 @@ class Settings:
     edge: float = 0.45  # an event ends where its activity falls below this share of its peak
     shortest_before_split: float = 0.3  # of the class's usual duration
     shortest_event: float = 0.15  # the same
+    longest_fade: int = 40  # with the look-ahead, this keeps a live event within 300 frames
     longest_candidate: int = 4096  # longer events are judged in parts
 
     # Calibration. The columns are those of `evidence.NAMES`.
