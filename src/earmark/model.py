@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -129,7 +130,7 @@ class Method(ABC):
         for name, threshold in chosen.items():
             if name not in self.classes:
                 raise InputError(f"there is a threshold for {name!r}, but no such class")
-            if not 0 <= threshold <= 1:
+            if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
                 raise InputError(f"the threshold must be from 0 to 1, not {threshold}")
         return dict.fromkeys(self.classes, DEFAULT_THRESHOLD) | chosen
 

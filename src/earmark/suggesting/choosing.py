@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from earmark.audio.features import MelSettings
 from earmark.audio.reading import expansion
 from earmark.detector.event_features import describe, scaled, scaling
 from earmark.detector.front_end import BANDS
-from earmark.errors import InputError
+from earmark.errors import InputError, within_limit
 from earmark.labels.annotation import Annotation, Detection, Recording
 from earmark.model import Method
 from earmark.suggesting.lookalikes import Lookalikes, stretch_spectrogram
@@ -20,6 +21,7 @@ from earmark.suggesting.selection import Posterior, tempered
 from earmark.suggesting.shortlist import SAME_SOUND, Candidate, Shortlist
 from earmark.threads import parallel_map
 
+MOST_SUGGESTIONS = 1000  # choosing takes time with the cube of their number
 _SHORTLIST = 400  # candidates, at least
 _LONGEST = 400  # frames of a candidate that are described
 _LENGTH_SPREAD = 0.35  # of the log duration of a class's events, at least
@@ -39,6 +41,9 @@ def suggest_each(
         known: All labels so far.
         count: The most to give, over all the recordings.
     """
+    if not (isinstance(count, Integral) and int(count) >= 1):
+        raise InputError(f"the count must be a whole number from 1 up, not {count!r}")
+    within_limit("suggestions at once", count, MOST_SUGGESTIONS)
     outcomes = detect_each(model, sources, 0)
     found = [(one.source, map(Detection._make, one.rows)) for one in outcomes if one.read]
     chosen = defaultdict(list)

@@ -77,6 +77,6 @@ class Posterior:
             spreads = covariance.diagonal() + 1 / doubts
             gains = worth * (np.square(covariance) @ weights) / spreads
             chosen.append(best := int(np.where(is_open, gains, -1).argmax()))
-            covariance -= np.outer(covariance[best], covariance[best]) / spreads[best]
+            covariance -= np.outer(covariance[best], covariance[best] / spreads[best])
             is_open &= ~same[best]
         return chosen
