@@ -2,7 +2,6 @@
 
 import json
 import zipfile
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -174,8 +173,10 @@ def test_the_shortlist_stays_small_and_keeps_a_rare_class():
     assert sum(one.event.score == 0.6 for one in kept) > 40
 
 
-def test_thresholds_are_saved_and_used_unless_overridden(cli, from_one_mark, recording_folder):
-    model = replace(from_one_mark, fitted=replace(from_one_mark.fitted))
+def test_thresholds_are_saved_and_used_unless_overridden(
+    cli, truth, recording_folder, short_training
+):
+    model = earmark.train(truth)
     every = model.detect(recording_folder, threshold=0)
     strict = every.score[every.event_label == "beep"].max()
     model.thresholds = {"beep": strict, "knock": 0}

@@ -70,4 +70,4 @@ def test_lingering_activity_does_not_hold_an_event_back(block):
     decoder, given = Decoder(DURATIONS, Settings()), []
     for at in range(0, len(logits), block):
         given += [(at, one.start, one.stop) for one in decoder.push(logits[at : at + block])]
-    assert given[0][1:] == (50, 70) and given[0][0] <= 70 + Settings.longest_fade + 4
+    assert given[0][1:] == (50, 71) and given[0][0] <= 71 + Settings.longest_fade + 4

@@ -103,7 +103,7 @@ class Model:
             count: The most to give.
             labels: What is known already, as a table or a DataFrame. It is not asked again.
         """
-        known = [] if labels is None else read_all([labels])
+        known = [] if labels is None else read_all(labels, may_be_empty=True)
         outcomes = suggesting.suggest_each(self.fitted, applying.find_sources(audio), known, count)
         return applying.as_frame(outcomes, applying.DETECT_COLUMNS)
 

@@ -42,7 +42,7 @@ def suggest(
     sources = applying.find_sources(audio)
     outputs.check([output], model, model_file, sources)
     protect(filter(None, [output]), filter(None, [labels]))
-    known = read_all([labels], label_column, label) if labels else []
+    known = read_all([labels], label_column, label, may_be_empty=True) if labels else []
     outcomes = suggesting.suggest_each(model.fitted, sources, known, count)
     outputs.write({output: applying.table(outcomes, applying.DETECT_COLUMNS, output)})
     outputs.finish(applying.problems(outcomes), None)

@@ -1,8 +1,9 @@
 """From frame logits to candidate events, for each class on its own, so that events may overlap.
 
 A candidate is a stretch whose smoothed activity stays over a low threshold. It is split where the
-onset logit turns positive or the activity has long faded, and its ends are drawn in to where the activity nears half of its peak.
-Nothing here depends on the user's threshold, or on how the logits are cut into blocks.
+onset logit turns positive or the activity has long faded, and its ends are drawn in to where the
+activity nears half of its peak. Nothing here depends on the user's threshold, or on how the logits
+are cut into blocks.
 """
 
 from collections.abc import Iterator

@@ -12,7 +12,7 @@ from earmark.detector.training_set import TrainingSet
 from earmark.events.runs import spans
 
 _LONGEST = 100  # frames
-_HEARD = 400  # frames of an event before its end
+_HEARD = 400  # frames of a long event that are looked at, from its end
 # Power ratios.
 _RISE = 2.5  # over the quietest frame so far; more is a new sound
 _GONE = 0.01  # to the event's peak; below this, a rise is only noise
@@ -26,7 +26,7 @@ def tail_ends(data: TrainingSet, events: np.ndarray) -> np.ndarray:
     limits = np.minimum(events[:, 1] + lengths, data.starts[data.take_of(events[:, 0]) + 1])
     ends = []
     for (start, stop, _), limit in zip(events.tolist(), limits.tolist(), strict=True):
-        own, tail = _envelope(data, start, stop, limit)
+        own, tail = _envelope(data, max(start, stop - _HEARD), stop, limit)
         quietest = np.minimum.accumulate(np.append(own[-1], tail))[1:]
         fading = tail <= np.maximum(_RISE * quietest, _GONE * own.max())
         # A steady sound may have been marked in part, so what follows must be quieter.
@@ -54,15 +54,18 @@ def tightened(
     """
     marks, levels = data.timed_marks, np.zeros(len(data.classes))
     for row in np.unique(marks[:, 2]).tolist():
-        envelopes = (_envelope(data, a, b, b)[0] for a, b, _ in marks[marks[:, 2] == row].tolist())
+        envelopes = (
+            _envelope(data, max(a, b - _HEARD), b, b)[0]
+            for a, b, _ in marks[marks[:, 2] == row].tolist()
+        )
         depths = [own[own.argmax() :].min() / (own.max() + 1e-30) for own in envelopes]
         # The tighter marks count, as the others may be finds that someone confirmed.
         levels[row] = _LEEWAY * np.quantile(depths, 0.75) * (not durations.lasting[row])
     parts = []
     for index, (start, stop, row) in enumerate(guesses.tolist()):
         own = [(start, stop)]
-        if levels[row] and stop - start <= 10 * _HEARD:
-            envelope = _envelope(data, start, stop, stop, stop - start)[0]
+        if levels[row]:
+            envelope = _envelope(data, start, stop, stop)[0]
             loud = start + spans(envelope >= levels[row] * envelope.max())
             own = [(start, min(stop, loud[-1, 1] + 1))]
             if np.diff(own) > longest[row]:
@@ -72,10 +75,7 @@ def tightened(
     return table[:, :3], table[:, 3]
 
 
-def _envelope(
-    data: TrainingSet, start: int, stop: int, limit: int, heard: int = _HEARD
-) -> list[np.ndarray]:
+def _envelope(data: TrainingSet, start: int, stop: int, limit: int) -> list[np.ndarray]:
     """The power in an event's own bands: during it, and from its `stop` to the `limit`."""
-    start = max(start, stop - heard)
     power = np.square(data.magnitudes((start, limit)))
     return np.split(power @ power[: stop - start].mean(axis=0), [stop - start])

@@ -82,17 +82,8 @@ class Trainer:
         """Learn from now on what was `assessed` as surely right or surely wrong."""
         data, settings, events = self.data, self.settings, assessed.finds.events
         given = completed(data, self._given, assessed.completeness, self._reach)
-        # Where the labels are complete, a sure guess is at most a mark that was overlooked.
-        is_open = given[events[:, :2].sum(axis=1) // 2, events[:, 2]] == State.UNMARKED
         rejected = assessed.is_new & (assessed.posteriors < settings.rejected)
-        durations = self.examples.durations
-        longest = settings.longest_guess * durations.usual * np.exp(durations.spread)
-        longest[durations.lasting | data.listed.any(axis=0)] = np.inf
-        parts, origins = tightened(data, events, durations, longest)
-        is_new = ~matched(parts, data.marks, 0) & ~rejected[origins]
-        is_sure = (is_open & (assessed.posteriors >= settings.accepted))[origins]
-        is_sure &= np.diff(parts[:, :2]).ravel() <= longest[parts[:, 2]]
-        accepted, doubtful = parts[is_new & is_sure], parts[is_new & ~is_sure]
+        accepted, doubtful = self._sure_and_doubtful(assessed, given, rejected)
         hard = events[rejected & (assessed.evidence[:, 0] > settings.hard_logit)]
         # A class with neither a mark nor a sure guess keeps its earlier guesses.
         before, known = self.targets.events, np.append(accepted[:, 2], data.marks[:, 2])
@@ -134,6 +125,22 @@ class Trainer:
     @property
     def _reach(self) -> float:
         return self.settings.between_reach * float(np.median(self.examples.durations.usual))
+
+    def _sure_and_doubtful(
+        self, assessed: Assessment, given: np.ndarray, rejected: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The new guesses that were not `rejected`, with their ends drawn in."""
+        data, settings, events = self.data, self.settings, assessed.finds.events
+        durations = self.examples.durations
+        longest = settings.longest_guess * durations.usual * np.exp(durations.spread)
+        longest[durations.lasting | data.listed.any(axis=0)] = np.inf
+        parts, origins = tightened(data, events, durations, longest)
+        is_new = ~matched(parts, data.marks, 0) & ~rejected[origins]
+        # Where the labels are complete, a sure guess is at most a mark that was overlooked.
+        is_open = given[events[:, :2].sum(axis=1) // 2, events[:, 2]] == State.UNMARKED
+        is_sure = (is_open & (assessed.posteriors >= settings.accepted))[origins]
+        is_sure &= parts[:, 1] - parts[:, 0] <= longest[parts[:, 2]]
+        return parts[is_new & is_sure], parts[is_new & ~is_sure]
 
     def _as_examples(self, events: np.ndarray) -> Examples:
         events = evenly(events, len(events), self._rng)

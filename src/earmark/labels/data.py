@@ -27,7 +27,10 @@ _AS_DATA = "to train on this table, give its path as DATA"
 
 
 def read_all(
-    given: "Data | Iterable[Data]", label_column: str | None = None, label: str | None = None
+    given: "Data | Iterable[Data]",
+    label_column: str | None = None,
+    label: str | None = None,
+    may_be_empty: bool = False,
 ) -> list[Recording]:
     """Each recording once, with all that any of the `given` say about it.
 
@@ -36,6 +39,7 @@ def read_all(
             All their problems are raised together.
         label_column: The column of labels, where a table has several.
         label: The class of the events that have no label.
+        may_be_empty: Whether a table may have a header and no rows.
     """
     if label is not None and not (label := tidy(str(label))):
         raise InputError("--label needs the name of a class")
@@ -45,6 +49,8 @@ def read_all(
     for one in data:
         with one.noting_problems():
             one.read()
+    if may_be_empty:
+        data = [one for one in data if one.home or one.known or one.problems or one.orphans]
     claimed = {path: one.known[path].marks for one in data for path in one.claimed}
     for one in data:
         with one.noting_problems():

@@ -13,15 +13,15 @@ from earmark.audio.features import MelSettings
 from earmark.audio.reading import expansion
 from earmark.detector.event_features import describe, scaled, scaling
 from earmark.detector.front_end import BANDS
-from earmark.errors import InputError, within_limit
+from earmark.errors import InputError
 from earmark.labels.annotation import Annotation, Detection, Recording
 from earmark.model import Method
 from earmark.suggesting.lookalikes import Lookalikes, stretch_spectrogram
 from earmark.suggesting.selection import Posterior, tempered
 from earmark.suggesting.shortlist import SAME_SOUND, Candidate, Shortlist
-from earmark.threads import parallel_map
+from earmark.threads import one_blas_thread, parallel_map
 
-MOST_SUGGESTIONS = 1000  # choosing takes time with the cube of their number
+MOST_SUGGESTIONS = 500  # choosing takes time with the cube of their number
 _SHORTLIST = 400  # candidates, at least
 _LONGEST = 400  # frames of a candidate that are described
 _LENGTH_SPREAD = 0.35  # of the log duration of a class's events, at least
@@ -41,9 +41,8 @@ def suggest_each(
         known: All labels so far.
         count: The most to give, over all the recordings.
     """
-    if not (isinstance(count, Integral) and int(count) >= 1):
-        raise InputError(f"the count must be a whole number from 1 up, not {count!r}")
-    within_limit("suggestions at once", count, MOST_SUGGESTIONS)
+    if not (isinstance(count, Integral) and 1 <= int(count) <= MOST_SUGGESTIONS):
+        raise InputError(f"the count must be from 1 to {MOST_SUGGESTIONS:,}, not {count!r}")
     outcomes = detect_each(model, sources, 0)
     found = [(one.source, map(Detection._make, one.rows)) for one in outcomes if one.read]
     chosen = defaultdict(list)
@@ -67,23 +66,26 @@ def choose(
     # Each new verdict changes the seed, so that other audio is searched for lookalikes next time.
     rng = np.random.default_rng(sum(map(len, labels.values())))
     lookalikes = Lookalikes(model, [source for source, _ in found], rng)
-    shortlist = Shortlist(max(_SHORTLIST, 2 * count), rng)
+    shortlist = Shortlist(max(_SHORTLIST, 3 * count), rng)
     for source, events in found:
         annotation = labels.get(Path(source.name).resolve(), Annotation())
         shortlist.add(source, lookalikes.among(source, list(events), annotation), annotation)
     if not shortlist.doubts:
         return []
     candidates, features = shortlist.candidates(), replace(model.features, bands=BANDS)
-    described = describe(list(parallel_map(lambda one: _spectrogram(one, features), candidates)))
+    spectrograms = list(parallel_map(lambda one: _spectrogram(one, features), candidates))
     classes = np.array([model.classes.index(one.event.label) for one in candidates])
     logits = tempered(np.array([one.event.score for one in candidates]))
-    posterior = Posterior(scaled(described, scaling(described)), classes, logits)
     verdicts = np.array([one.verdict for one in candidates])
-    posterior.observe(verdicts)
     # The root keeps a common class from taking all the questions.
     stakes = np.sqrt([shortlist.doubts[name] for name in model.classes])
-    worth = _usual_length(candidates, known) * np.isnan(verdicts)
-    chosen = posterior.most_telling(count, stakes, worth, _same_sounds(candidates))
+    is_audible = [frames.any() for frames in spectrograms]
+    worth = _usual_length(candidates, known) * np.isnan(verdicts) * is_audible
+    with one_blas_thread():  # the matrices are small, and a training may be using the other cores
+        described = describe(spectrograms)
+        posterior = Posterior(scaled(described, scaling(described)), classes, logits)
+        posterior.observe(verdicts)
+        chosen = posterior.most_telling(count, stakes, worth, _same_sounds(candidates))
     return [candidates[index][:2] for index in chosen]
 
 
