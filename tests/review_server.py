@@ -86,9 +86,10 @@ class Review:
 
 @contextmanager
 def review(*arguments, **environment):
-    command = [sys.executable, "-m", "earmark", "review", *map(str, arguments), "--no-browser"]
-    options = {"stdout": subprocess.PIPE, "text": True, "env": os.environ | environment}
-    with subprocess.Popen(command, **options) as process:
+    options = [] if "BROWSER" in environment else ["--no-browser"]
+    command = [sys.executable, "-m", "earmark", "review", *map(str, arguments), *options]
+    environment = os.environ | environment
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
         try:
             yield Review(process)
         finally:

@@ -115,6 +115,17 @@ def test_a_mark_in_a_long_file_is_learned_from_an_excerpt(tmp_path, monkeypatch,
     assert sum(len(one.audio[0]) for one in unlabelled) / 2000 == pytest.approx(60, abs=3)
 
 
+def test_any_number_of_marks_gives_a_bounded_amount_of_audio(tmp_path, monkeypatch):
+    for name in ("_WHOLE", "_EXCERPTS", "_UNLABELLED"):
+        monkeypatch.setattr(excerpts, name, (60, 1e9))
+    path = with_tone(tmp_path / "a.wav", 2000, 900, 700, 0.5, 300)
+    marks = [Mark("common", at / 2, at / 2 + 0.45) for at in range(1600)] + [Mark("rare", 850, 851)]
+    given, problems = excerpts.training_audio([Recording(path, Annotation(marks))], [])
+    assert 110 < sum(len(one.audio[0]) for one in given) / 2000 <= 120.1
+    lengths = {(round(b - a, 2), label) for one in given for a, b, label in one.annotation.events}
+    assert lengths == {(0.45, "common"), (1, "rare")} and "too many marks" in problems[0]
+
+
 def test_short_labelled_files_are_learned_whole_and_once(tmp_path):
     paths = [with_tone(tmp_path / name, 2000, 5, 1, 1, 300) for name in ("a.wav", "b.wav")]
     given, _ = excerpts.training_audio([Recording(paths[1], Annotation([NO_CLASS]))], paths)

@@ -111,7 +111,7 @@ def test_from_one_mark_to_a_model_with_a_threshold(visit, tmp_path):
 
     with review(tmp_path) as server:
         page = visit(server)
-        expect(page.locator("#guide")).to_contain_text("Drag a box around one sound")
+        expect(page.get_by_text("Drag a box around one sound")).to_be_visible()
         onset, offset, _ = next(event for event in truth["take0.wav"] if event[2] == "chirp")
         drag(page, (onset, 4000), (offset, 1200))
         name(page, "chirp")

@@ -88,6 +88,15 @@ def test_only_the_given_recordings_are_served_and_bad_requests_get_an_answer(
     assert served.request(path, body)[0] == status
 
 
+def test_the_browser_is_started_with_an_address_that_works_once(tmp_path):
+    write_takes(tmp_path, 1)
+    noted = tmp_path / "address"
+    with review(tmp_path, BROWSER=f"sh -c 'echo $0 > {noted}' %s") as server:
+        given = until(lambda: noted.exists() and noted.read_text().strip())
+        assert server.address not in given
+        assert [server.request("", base=given)[0] for _ in range(2)] == [200, 403]
+
+
 def test_a_port_that_is_taken_gets_a_message(cli, tmp_path):
     write_takes(tmp_path, 1)
     with socket.create_server(("127.0.0.1", 0)) as taken:

@@ -39,18 +39,16 @@ def review(
     AUDIO is files or folders. No model and no labels are needed to start. Every mark is saved at
     once, and the same command goes on where you stopped.
     """
-    import threading
-    import webbrowser
-
     from earmark.review.serving import Server
     from earmark.review.session import Session
 
     session = Session(audio, labels, model_file)
     server = Server(session, port)
     table = click.format_filename(session.labels.table.path)
-    click.echo(f"Marks and verdicts are saved in {table}. Ctrl-C stops.", err=True)
+    click.echo(
+        f"Marks and verdicts are saved in {table}.\nThe page is here until Ctrl-C:", err=True
+    )
     click.echo(server.address)
     if not no_browser:
-        # Some browsers hold on to their caller until they are closed.
-        threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
+        server.open_browser()
     server.run()

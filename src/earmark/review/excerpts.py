@@ -5,9 +5,11 @@ their marks. A bounded sample of the remaining audio goes in as unlabelled.
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,9 +24,21 @@ _EXCERPTS = (900, 40e6)
 _UNLABELLED = (600, 25e6)
 _MARGIN = (0.001, 1 / 30)  # on each side of a mark, as shares of `_EXCERPTS`
 _PIECE = 0.05  # the longest piece of unlabelled or of checked audio, as a share of its budget
+_LONGEST_EVENT = 0.25  # likewise
+_MOST_EXCERPTS = 2  # times their budget, where the least margins do not fit into it
 _MOST_TRIED = 400  # recordings, in the search for unlabelled pieces
 
 Span = tuple[float, float]
+
+
+class _Marked(NamedTuple):
+    """A stretch around marks."""
+
+    path: Path
+    span: Span
+    known: Annotation  # of the whole recording
+    first: Mark
+    cost: float  # as a share of `_EXCERPTS`
 
 
 def training_audio(
@@ -47,15 +61,22 @@ def training_audio(
         else:
             cut.append((path, known))
     margin = float(np.clip(0.5 / max(1, sum(len(known) for _, known in cut)), *_MARGIN))
+    wanted = [one for path, known in cut for one in _around(path, known, margin)]
+    if len(kept := _within_budget(wanted)) < len(wanted):
+        problems.append(
+            f"There are too many marks to learn while you wait, so the model has {len(kept):,} of "
+            f"the {len(wanted):,} marked stretches. `earmark train` takes up to 10 hours."
+        )
     taken: dict[str, list[Span]] = {key(one.name): [(0, math.inf)] for one in whole}
+    for one in wanted:
+        taken.setdefault(key(one.path), []).append(one.span)
     excerpts = []
-    for path, known in cut:
-        taken[key(path)] = spans = _around(known, margin, path)
+    for one in kept:
         try:
-            excerpts += [_excerpt(path, span, known) for span in spans]
+            excerpts.append(_excerpt(one.path, one.span, one.known))
         except InputError as error:
             problems.append(str(error))
-    return [*whole, *excerpts, *_unlabelled(everything, taken)], problems
+    return [*whole, *excerpts, *_unlabelled(everything, taken)], list(dict.fromkeys(problems))
 
 
 def _seconds(path: Path, budget: tuple[float, float]) -> float:
@@ -82,17 +103,30 @@ def _usable(recording: Recording, problems: list[str]) -> tuple[Path, Annotation
     return path, Annotation(sorted(marks, key=repr))  # the rows' order must not change the model
 
 
-def _around(known: Annotation, margin: float, path: Path) -> list[Span]:
-    budget, spans = _seconds(path, _EXCERPTS), list[Span]()
+def _around(path: Path, known: Annotation, margin: float) -> list[_Marked]:
+    """Marks that lie close together share a stretch, until that is long."""
+    budget, stretches = _seconds(path, _EXCERPTS), list[_Marked]()
+    end = file_duration(path)
     for mark in sorted(known, key=lambda mark: mark.onset):
-        length = mark.offset - mark.onset
-        length = length if mark.presence == "present" else min(length, _PIECE * budget)
+        longest = budget * (_LONGEST_EVENT if mark.presence == "present" else _PIECE)
         start = max(0, mark.onset - margin * budget)
-        stop = min(mark.onset + length + margin * budget, file_duration(path))
-        if spans and start <= spans[-1][1]:
-            start, stop = spans[-1][0], max(stop, spans.pop()[1])
-        spans.append((start, stop))
-    return spans
+        stop = min(min(mark.offset, mark.onset + longest) + margin * budget, end)
+        if stretches and start <= stretches[-1].span[1] and stretches[-1].cost < 2 * _PIECE:
+            earlier = stretches.pop()
+            start, stop, mark = earlier.span[0], max(stop, earlier.span[1]), earlier.first
+        stretches.append(_Marked(path, (start, stop), known, mark, (stop - start) / budget))
+    return stretches
+
+
+def _within_budget(stretches: list[_Marked]) -> list[_Marked]:
+    """All, if they fit. Otherwise each class and kind of verdict takes turns, at random."""
+    counts, turns = Counter[object](), np.zeros(len(stretches))
+    for place in np.random.default_rng(0).permutation(len(stretches)):
+        kind = stretches[place].first.label, stretches[place].first.presence
+        turns[place] = counts[kind] = counts[kind] + 1
+    order = np.argsort(turns, kind="stable")
+    fits = np.cumsum([stretches[place].cost for place in order]) <= _MOST_EXCERPTS
+    return [stretches[place] for place in sorted(order[fits])]
 
 
 def _excerpt(path: Path, span: Span, known: Annotation) -> Recording:
@@ -103,7 +137,11 @@ def _excerpt(path: Path, span: Span, known: Annotation) -> Recording:
     start, stop = first / rate, (first + len(samples)) / rate
 
     def moved(mark: Mark) -> Mark:
+        # A scrap of a neighbouring event would teach wrong ends.
+        inside = min(mark.offset, stop) - max(mark.onset, start)
+        is_scrap = inside < min(mark.offset - mark.onset - 2 / rate, (stop - start) / 2)
         return mark._replace(
+            presence="unknown" if is_scrap and mark.presence == "present" else mark.presence,
             onset=max(0, mark.onset - start) / slower,
             offset=(min(mark.offset, stop) - start) / slower,
             low_freq=mark.low_freq and mark.low_freq * slower,
@@ -111,8 +149,8 @@ def _excerpt(path: Path, span: Span, known: Annotation) -> Recording:
             extent="event",
         )
 
-    inside = (mark for mark in known if mark.onset < stop and start <= mark.offset)
-    return Recording((samples, measure(path)[1]), Annotation(map(moved, inside)))
+    near = (mark for mark in known if mark.onset < stop and start <= mark.offset)
+    return Recording((samples, measure(path)[1]), Annotation(map(moved, near)))
 
 
 def _unlabelled(everything: Sequence[Path], taken: dict[str, list[Span]]) -> Iterator[Recording]:

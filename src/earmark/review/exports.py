@@ -13,7 +13,7 @@ from earmark.applying import DETECT_COLUMNS
 from earmark.labels.annotation import Detection
 from earmark.labels.tables import table_text
 from earmark.labels.writing import FORMS, full, named_after
-from earmark.review.finds import Search, by_recording, unpacked
+from earmark.review.finds import Search, above, by_recording, unpacked
 from earmark.review.library import Library
 from earmark.trained import Model
 
@@ -46,7 +46,8 @@ def events(form: str, search: Search, thresholds: dict[str, float], library: Lib
     finished = sorted(set(np.flatnonzero(np.isinf(search.reached)).tolist()) - search.unread)
     is_partial = len(finished) + len(search.unread) < len(library)
     stem = f"-only-{len(finished)}-of-{len(library)}-recordings" if is_partial else ""
-    finds, classes = above(search.finds(), search.model, thresholds), search.model.classes
+    finds, classes = search.finds(), search.model.classes
+    finds = finds[above(finds, search.model, thresholds)]
     places = dict(by_recording(finds))
 
     def found(number: int) -> list[Detection]:
@@ -64,14 +65,6 @@ def events(form: str, search: Search, thresholds: dict[str, float], library: Lib
             name = _encoded(names[number].as_posix()).decode(errors="backslashreplace")
             archive.writestr(name, _encoded(text))
     return Download(f"{form}{stem}.zip", packed.getvalue())
-
-
-def above(finds: np.ndarray, model: Model, thresholds: dict[str, float]) -> np.ndarray:
-    """Those of a `model`'s `finds` that `detect` keeps at these `thresholds`."""
-    least = np.array([thresholds[label] for label in model.classes])
-    if model.method != "earmark":  # they were decoded at the lowest threshold, whatever they score
-        least[least == least.min()] = 0
-    return finds[finds["score"] >= least[finds["row"]]]
 
 
 def _encoded(text: str) -> bytes:

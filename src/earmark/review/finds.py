@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from earmark.framewise.method import FrameMethod
 from earmark.labels.annotation import Detection
 from earmark.trained import Model
 
@@ -24,6 +25,19 @@ class Searched(NamedTuple):
     share: float = 1.0
     problem: str | None = None
     read: bool = True  # in whole or in part
+
+
+def scores_first(model: Model) -> bool:
+    """Whether a threshold only filters the `model`'s events. Other methods decode with it."""
+    return not isinstance(model.fitted, FrameMethod)
+
+
+def above(finds: np.ndarray, model: Model, thresholds: dict[str, float]) -> np.ndarray:
+    """Which of a `model`'s `finds` `detect` keeps at these `thresholds`."""
+    least = np.array([thresholds[label] for label in model.classes])
+    if not scores_first(model):  # they were decoded at the lowest one, whatever they score
+        least[least == least.min()] = 0
+    return finds["score"] >= least[finds["row"]]
 
 
 def packed(events: Iterable[Detection], recording: int, classes: Sequence[str]) -> np.ndarray:

@@ -1,13 +1,15 @@
 """Who may ask: only a page that was opened at the printed address, on this computer.
 
 The token is the first part of every path. A cookie would be sent to every other port as well.
+Other users can read a browser's command line, so the browser is started with a ticket instead,
+which leads to the token once.
 """
 
 import re
 import secrets
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 # Any port, so that an SSH tunnel works. The name is what another site cannot pose under.
@@ -26,7 +28,13 @@ class Guard:
     """Lets requests through to `app` if they have the `token`, our Host and no foreign Origin."""
 
     def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._token = app, token.encode()
+        self._app, self._token = app, token
+        self._ticket: str | None = None
+
+    def new_ticket(self) -> str:
+        """What can stand for the token in one request."""
+        self._ticket = secrets.token_urlsafe()
+        return self._ticket
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -34,15 +42,16 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        refusal = PlainTextResponse("Open the address that `earmark review` printed.\n", 403)
-        await (self._app if self._admits(scope) else refusal)(scope, receive, send_guarded)
+        await self._answerer(scope)(scope, receive, send_guarded)
 
-    def _admits(self, scope: Scope) -> bool:
+    def _answerer(self, scope: Scope) -> ASGIApp:
         headers = Headers(scope=scope)
         host = headers.get("host", "")
-        token = scope["path"].removeprefix("/").partition("/")[0]
-        return bool(
-            _HOST.fullmatch(host)
-            and headers.get("origin") in (None, f"http://{host}")
-            and secrets.compare_digest(token.encode(errors="replace"), self._token)
-        )
+        given = scope["path"].removeprefix("/").partition("/")[0].encode(errors="replace")
+        if _HOST.fullmatch(host) and headers.get("origin") in (None, f"http://{host}"):
+            if secrets.compare_digest(given, self._token.encode()):
+                return self._app
+            if self._ticket and secrets.compare_digest(given, self._ticket.encode()):
+                self._ticket = None
+                return RedirectResponse(f"/{self._token}/")
+        return PlainTextResponse("Open the address that `earmark review` printed.\n", 403)

@@ -86,15 +86,17 @@ class Labels:
             for recording, file in self._label_files():
                 try:
                     sheet = read_sheet(file)
+                    rows += [row for _, row in located(sheet, locator)]
                 except InputError as error:
                     self.problems += [str(error)] * holds_labels(file)
                     continue
-                rows += [row for _, row in located(sheet, locator)]
                 self.problems += sheet.problems()
                 if recording and not (sheet.entries or sheet.problems()):
                     rows.append((key(recording), NO_CLASS))
                 self.other_files.append(file)
             self._others = self._others + [row for row in rows if row[0] in self.library.numbers]
+        except OSError as error:
+            self.problems.append(f"{error.filename}: {error.strerror}")
         finally:
             self.is_complete.set()
 

@@ -4,6 +4,7 @@ Changes that come in meanwhile are learned together. Verdicts on the random samp
 learned, so that they can measure the model.
 """
 
+import logging
 import time
 from collections.abc import Callable
 from functools import partial
@@ -12,12 +13,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from earmark.detector.method import Earmark
 from earmark.files import stamp
 from earmark.labels.annotation import Annotation, Mark, Recording
 from earmark.registry import method_class
 from earmark.review import worker
-from earmark.review.finds import Search
+from earmark.review.finds import Search, scores_first
 from earmark.review.labels import Labels
 from earmark.review.table import Row
 from earmark.review.thresholds import Thresholds
@@ -78,10 +78,12 @@ class Learner:
             try:
                 with sidecar(worker.__name__) as submit:
                     self._work(partial(_call, submit))
-            except ChildProcessError:
+            except Exception as error:  # whatever happens here, marking and saving go on
+                if not isinstance(error, ChildProcessError):
+                    logging.getLogger("earmark").exception("Learning has failed.")
                 self._enter("idle")
                 self.problems = [
-                    "Learning has stopped, perhaps for lack of memory. "
+                    "Learning has stopped, for lack of memory unless the terminal says otherwise. "
                     "It starts again with your next mark or verdict."
                 ]
                 self._tried = self.lessons()
@@ -137,8 +139,7 @@ class Learner:
         self.search = Search(model, self._sizes, self.search)
 
     def _lowest_score(self, model: Model) -> float:
-        """Other methods decode with the threshold, so their events cannot be filtered later."""
-        return 0 if isinstance(model.fitted, Earmark) else min(self.thresholds.of(model).values())
+        return 0 if scores_first(model) else min(self.thresholds.of(model).values())
 
     def _order(self) -> list[int]:
         """At random, and on from where the last search stopped, so that every part gets a turn."""

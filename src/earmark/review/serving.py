@@ -4,6 +4,7 @@ import secrets
 import socket
 import sys
 import threading
+import webbrowser
 
 import uvicorn
 from starlette.applications import Starlette
@@ -31,9 +32,15 @@ class Server:
         # Otherwise a small answer waits 40 ms for the browser to acknowledge its headers.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         token = secrets.token_urlsafe(18)
-        self.address = f"http://{_HOST}:{self._socket.getsockname()[1]}/{token}/"
+        self._origin = f"http://{_HOST}:{self._socket.getsockname()[1]}"
+        self.address = f"{self._origin}/{token}/"
         self._session = session
         self._app = Guard(Starlette(routes=[Mount(f"/{token}", routes=routes(session))]), token)
+
+    def open_browser(self) -> None:
+        """Show the page. Some browsers hold on to their caller, so a thread does it."""
+        address = f"{self._origin}/{self._app.new_ticket()}/"
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
     def run(self) -> None:
         """Learn and serve until a signal comes."""

@@ -16,7 +16,7 @@ from earmark.labels.annotation import Mark, tidy
 from earmark.model import DEFAULT_THRESHOLD
 from earmark.review import asking, exports, precision
 from earmark.review.answers import OPEN, answers
-from earmark.review.finds import Search, unpacked
+from earmark.review.finds import Search, above, unpacked
 from earmark.review.labels import Labels
 from earmark.review.learner import Learner
 from earmark.review.library import Library, file_rate, key
@@ -79,7 +79,8 @@ class Session:
         thresholds = self.thresholds.of(search.model) if search else {}
         found: dict[str, int] = {}
         if search:
-            rows = exports.above(search.finds(), search.model, thresholds)["row"]
+            finds = search.finds()
+            rows = finds["row"][above(finds, search.model, thresholds)]
             totals = np.bincount(rows, minlength=len(thresholds)).tolist()
             found = dict(zip(search.model.classes, totals, strict=True))
         return [
@@ -105,7 +106,7 @@ class Session:
         seconds, finds = file_duration(path), list[Json]()
         if search := self.learner.search:
             own, model = search.newest_finds(), search.model
-            own = exports.above(own[own["recording"] == number], model, self.thresholds.of(model))
+            own = own[(own["recording"] == number) & above(own, model, self.thresholds.of(model))]
             own = own[answers(own, marks, model.classes) == OPEN]
             own = own[np.sort(np.argsort(-own["score"])[:_MOST_SHOWN])]
             events = [(number, event) for event in unpacked(own, model.classes)]
@@ -142,7 +143,7 @@ class Session:
     def suggestions(self, count: int) -> list[Json]:
         """Up to `count` finds to judge."""
         search = self.learner.search
-        return self._cards(asking.suggestions(search, self.labels, count)) if search else []
+        return self._cards(asking.suggestions(search, self.labels, count), search) if search else []
 
     def precision(self, label: str, count: int) -> Json:
         """The curve of the class `label`, and the next `count` finds of its random sample."""
@@ -158,7 +159,7 @@ class Session:
             "share": share,
             "dormant": sample.dormant,
             "curve": [sample.at(threshold)._asdict() for threshold in precision.THRESHOLDS],
-            "draws": self._cards(asking.questions(events, self.labels)),
+            "draws": self._cards(asking.questions(events, self.labels), search),
         }
 
     def choose_threshold(self, label: str, threshold: float) -> float:
@@ -181,12 +182,14 @@ class Session:
             raise InputError("there is no model yet; mark a sound first")
         return search
 
-    def _cards(self, questions: list[asking.Question]) -> list[Json]:
-        paths = [self.library.paths[question.recording] for question in questions]
-        return [
-            _question(question) | {"seconds": file_duration(path), "rate": file_rate(path)}
-            for question, path in zip(questions, paths, strict=True)
-        ]
+    def _cards(self, questions: list[asking.Question], search: Search) -> list[Json]:
+        """A class that has no boxes is shown up to the `highest` frequency that the model hears."""
+
+        def about(path: Path) -> Json:
+            highest = search.model.features.high / expansion(path)
+            return {"seconds": file_duration(path), "rate": file_rate(path), "highest": highest}
+
+        return [_question(one) | about(self.library.paths[one.recording]) for one in questions]
 
 
 def _question(question: asking.Question) -> Json:
@@ -199,7 +202,6 @@ def _question(question: asking.Question) -> Json:
         "score": event.score,
         "low": band and round(band[0], 1),
         "high": band and round(band[1], 1),
-        "heard": [event.low_freq, event.high_freq],
     }
 
 

@@ -147,11 +147,12 @@ class Table:
         self.lines, self.problems, self._text = dict(lines), sheet.problems(), text
         # A row whose times are still there was corrected, and is not lost.
         times = {(name, mark.onset, mark.offset) for name, mark in lines}
-        self.vanished = [
-            edit
+        self._saved = {
+            (name, mark): edit
             for (name, mark), edit in self._saved.items()
-            if (name, mark.onset, mark.offset) not in times
-        ]
+            if (name, mark) in lines or (name, mark.onset, mark.offset) not in times
+        }
+        self.vanished = [edit for row, edit in self._saved.items() if row not in lines]
         self.version += 1
 
     def _write(self, text: str) -> None:

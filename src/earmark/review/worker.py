@@ -11,17 +11,15 @@ from pathlib import Path
 from typing import TypeVar
 
 from earmark import training
-from earmark.applying import Source, detect_each, in_file_time
+from earmark.applying import Source, detect_each
 from earmark.audio.reading import Salvaged, duration, expansion, measure, sample_blocks
-from earmark.detector.method import Earmark
-from earmark.detector.streaming import BLOCK_FRAMES
 from earmark.errors import InputError
 from earmark.labels.annotation import Detection, Recording
 from earmark.model import Method, Options
 from earmark.registry import DEFAULT_METHOD
 from earmark.review.excerpts import training_audio
 from earmark.review.finds import NOTHING, Searched, packed
-from earmark.threads import thread_count
+from earmark.streaming import EventStream
 from earmark.trained import Model
 
 _NICENESS = 5
@@ -80,9 +78,9 @@ def _searching(
             samples, seconds = measure(path)[0], duration(path)
         except InputError:
             samples = seconds = 0  # `detect_each` words the problem
-        if isinstance(model, Earmark) and (seconds > _LONG[0] or samples > _LONG[1]):
+        if seconds > _LONG[0] or samples > _LONG[1]:
             yield from filter(None, [_whole(model, batch, threshold)])
-            yield from ([news] for news in _in_parts(model, number, path))
+            yield from ([news] for news in _in_parts(model, number, path, threshold))
             batch, size = [], 0
             continue
         batch.append((number, path))
@@ -105,19 +103,19 @@ def _whole(model: Method, files: Sequence[tuple[int, Path]], threshold: float) -
     ]
 
 
-def _in_parts(model: Earmark, number: int, path: Path) -> Iterator[Searched]:
+def _in_parts(model: Method, number: int, path: Path, threshold: float) -> Iterator[Searched]:
     """The same events as `detect` gives, as both take the same stream."""
     audio, (length, rate) = Salvaged(path), measure(path)
     events: list[Detection] = []
     done, due = 0, time.monotonic() + _STEP_SECONDS
 
     def news() -> Searched:
-        finds = packed(in_file_time(events, audio), number, model.classes)
+        finds = packed(events, number, model.classes)
         events.clear()
         return Searched(number, finds)
 
     try:
-        stream = model.stream(rate, wait=min(thread_count(), 8) * BLOCK_FRAMES)
+        stream = EventStream(model, rate, threshold, expansion(path), live=False)
         for block in sample_blocks(audio):
             events += stream.push(block)
             done += len(block)

@@ -7,7 +7,9 @@ async function request(address, options) {
   const response = await fetch(`api/${address}`, options).catch(() => null);
   if (!response || response.status === 403) throw new Gone("the server is gone");
   if (response.ok) return response;
-  const fault = await response.json().catch(() => ({ error: "the server failed; see its terminal" }));
+  const fault = await response
+    .json()
+    .catch(() => ({ error: "the server failed; see its terminal" }));
   throw new Error(fault.error);
 }
 

@@ -25,7 +25,8 @@ export function drawAxes(context, port) {
   for (const time of ticks(port.start, port.stop, step)) {
     const [x, text] = [Math.round(port.x(time)), clock(time, decimals(step))];
     context.fillRect(x, bottom, 1, 4);
-    if (x + context.measureText(text).width / 2 < MARGIN.left + port.width) context.fillText(text, x, bottom + 6);
+    if (x + context.measureText(text).width / 2 < MARGIN.left + port.width)
+      context.fillText(text, x, bottom + 6);
   }
 
   const [unit, name] = port.high >= 2000 ? [1000, "kHz"] : [1, "Hz"];
@@ -35,6 +36,7 @@ export function drawAxes(context, port) {
   for (const hertz of ticks(port.low, port.high, rise)) {
     const y = Math.round(port.y(hertz));
     context.fillRect(MARGIN.left - 4, y - 1, 4, 1);
-    if (y > MARGIN.top + 18) context.fillText((hertz / unit).toFixed(decimals(rise / unit)), MARGIN.left - 7, y);
+    if (y > MARGIN.top + 18)
+      context.fillText((hertz / unit).toFixed(decimals(rise / unit)), MARGIN.left - 7, y);
   }
 }

@@ -1,43 +1,87 @@
 // One find as a small spectrogram, with the answer that it has been given.
 
 import { element, span } from "./dom.js";
-import { clock, duration } from "./format.js";
+import { clock, decimals, duration } from "./format.js";
 import { Picture } from "./pictures.js";
 import * as player from "./player.js";
 import { classTag, colourOf, store } from "./store.js";
 import { ANSWERS } from "./verdicts.js";
 
 const SURROUND = 2.6; // times the find's length
-const WORDS = { "": "", saving: "saving…", failed: "not saved", yes: "✓ right", no: "✕ wrong", unsure: "? unsure" };
+const WORDS = {
+  "": "",
+  saving: "saving…",
+  failed: "not saved",
+  yes: "✓ right",
+  no: "✕ wrong",
+  unsure: "? unsure",
+};
 const SIGNS = { yes: "✓", no: "✕", unsure: "?" };
 
-function viewOf({ recording, onset, offset, low, high, heard, rate }) {
+function viewOf({ recording, onset, offset, low, high, highest, rate }) {
   const margin = Math.max(((offset - onset) * (SURROUND - 1)) / 2, 256 / rate);
-  const [bottom, top] = high ? [low, high] : [0, Math.max(1.3 * heard[1], rate / 8)];
+  const [bottom, top] = high ? [low, high] : [0, highest];
   const room = (top - bottom) / 3;
-  const band = { low: Math.max(0, Math.min(bottom, rate / 4) - room), high: Math.min(rate / 2, top + room) };
+  const band = {
+    low: Math.max(0, Math.min(bottom, 0.45 * rate) - room),
+    high: Math.min(rate / 2, top + room),
+  };
   return { recording, start: onset - margin, stop: offset + margin, ...band };
 }
 
+function scaleOf({ onset, offset }, { low, high }) {
+  const kilohertz = (edge) => Number((edge / 1000).toFixed(decimals((high - low) / 20_000)));
+  return span("scale", `${duration(offset - onset)} · ${kilohertz(low)}–${kilohertz(high)} kHz`);
+}
+
+function captionOf({ recording, label, score, onset, seconds }, showsScore) {
+  const name = store.names[recording];
+  const time = seconds <= 60 ? `${clock(onset, 1)} s` : clock(onset);
+  const stem = name.replace(/^.*\/|\.\w+$/g, "");
+  return element(
+    "div",
+    { className: "caption", title: `${name} at ${clock(onset, 3)}` },
+    ...classTag(label),
+    showsScore && span("score", score.toFixed(2)),
+    span("count", element("bdi", {}, `${stem} · ${time}`)),
+  );
+}
+
+/** The answers, for the mouse. */
+function buttonsFor(give) {
+  const button = ({ answer, caption }) =>
+    element("button", { title: caption, tabIndex: -1, onclick: () => give(answer) }, SIGNS[answer]);
+  const buttons = span("buttons", ...ANSWERS.map(button));
+  buttons.onclick = buttons.ondblclick = (event) => event.stopPropagation();
+  return buttons;
+}
+
 export class Card {
-  /** A `sampled` find hides its score, which would sway the verdict. `owner` is its grid. */
-  constructor(find, sampled, owner) {
-    Object.assign(this, { find, view: viewOf(find), rows: [], answer: null });
-    const { label, onset, offset, recording, score } = find;
-    const name = store.names[recording];
+  answer = null; // as it is saved
+  rows = [];
+
+  /** A `sampled` find hides its score, which would sway the verdict. */
+  constructor(find, sampled, grid) {
+    const { label, onset, offset, recording } = find;
+    this.find = find;
+    this.view = viewOf(find);
     const extent = span("extent");
-    Object.assign(extent.style, { left: this.share(onset), right: `calc(100% - ${this.share(offset)})`, borderColor: colourOf(label) });
+    extent.style.left = this.share(onset);
+    extent.style.right = `calc(100% - ${this.share(offset)})`;
+    extent.style.borderBottomColor = colourOf(label);
     this.playhead = element("span", { className: "playhead", hidden: true });
     this.badge = span("answer name");
-    const quick = ({ answer, caption }) =>
-      element("button", { title: caption, tabIndex: -1, onclick: (event) => (event.stopPropagation(), owner.answer(answer, this)) }, SIGNS[answer]);
-    const scale = `${duration(offset - onset)} · ${[this.view.low, this.view.high].map((edge) => Number(edge.toPrecision(2)) / 1000).join("–")} kHz`;
-    this.frame = element("div", { className: "picture" }, extent, this.playhead, span("scale", scale), this.badge, span("buttons", ...ANSWERS.map(quick)));
-    const place = `${name.split("/").at(-1)} ${clock(onset)}`;
-    const caption = element("div", { className: "caption", title: `${name} at ${clock(onset, 3)}` }, ...classTag(label), !sampled && span("quiet", `\u00a0${score.toFixed(2)}`), span("count", place));
-    const events = { onclick: () => (owner.focus(this), this.play()), ondblclick: () => owner.openContext() };
-    this.element = element("div", { className: "card", ...events }, this.frame, caption);
-    Object.assign(this.element.dataset, { answer: "", recording: name, label, onset, offset });
+    const buttons = buttonsFor((answer) => grid.answer(answer, this));
+    const overlays = [extent, this.playhead, scaleOf(find, this.view), this.badge, buttons];
+    this.frame = element("div", { className: "picture" }, ...overlays);
+    this.element = element("div", { className: "card" }, this.frame, captionOf(find, !sampled));
+    this.element.ondblclick = () => grid.openContext();
+    this.element.onclick = () => {
+      grid.focus(this);
+      this.play();
+    };
+    const data = { answer: "", recording: store.names[recording], label, onset, offset };
+    Object.assign(this.element.dataset, data);
   }
 
   share(time) {
@@ -45,10 +89,12 @@ export class Card {
   }
 
   async load() {
-    const [width, height] = [this.frame.clientWidth || 250, this.frame.clientHeight || 120].map((side) => side * devicePixelRatio);
+    // In a hidden tab a card has no size.
+    const width = (this.frame.clientWidth || 250) * devicePixelRatio;
+    const height = (this.frame.clientHeight || 120) * devicePixelRatio;
     do {
-      this.picture?.canvas.remove();
       this.picture = await Picture.fetch(this.view, width, height);
+      this.frame.querySelector("canvas")?.remove();
       this.frame.prepend(this.picture.painted());
     } while (this.picture.rough && this.element.isConnected);
   }

@@ -15,8 +15,10 @@ function shape(tag, attributes, text = "") {
   return made;
 }
 
-const label = (text, at, down, anchor) => shape("text", { x: at, y: down, "text-anchor": anchor }, text);
-const path = (points, share) => points.map((point) => `${x(point.threshold)},${y(share(point))}`).join(" ");
+const label = (text, at, down, anchor) =>
+  shape("text", { x: at, y: down, "text-anchor": anchor }, text);
+const path = (points, share) =>
+  points.map((point) => `${x(point.threshold)},${y(share(point))}`).join(" ");
 
 export function drawChart(curve, chosen) {
   const points = curve.filter((point) => point.finds);
@@ -27,17 +29,27 @@ export function drawChart(curve, chosen) {
       shape("line", { class: "grid", x1: LEFT, x2: RIGHT, y1: y(share), y2: y(share) }),
       label(percent(share), LEFT - 6, y(share) + 4, "end"),
     ]),
-    ...[0.1, 0.3, 0.5, 0.7, 0.9].map((threshold) => label(threshold, x(threshold), BOTTOM + 15, "middle")),
+    ...[0.1, 0.3, 0.5, 0.7, 0.9].map((threshold) =>
+      label(threshold, x(threshold), BOTTOM + 15, "middle"),
+    ),
     label("threshold", (LEFT + RIGHT) / 2, BOTTOM + 30, "middle"),
     shape("line", { class: "value", x1: LEFT, x2: LEFT + 16, y1: 8, y2: 8 }),
     label("precision, with 95% range", LEFT + 21, 12, "start"),
     shape("line", { class: "kept", x1: 290, x2: 306, y1: 8, y2: 8 }),
     label("finds kept", 311, 12, "start"),
-    shape("polygon", { class: "range", points: `${path(points, (one) => one.high)} ${path(points.toReversed(), (one) => one.low)}` }),
-    shape("polyline", { class: "kept", points: path(points, (one) => one.finds / points[0].finds) }),
+    shape("polygon", {
+      class: "range",
+      points: `${path(points, (one) => one.high)} ${path(points.toReversed(), (one) => one.low)}`,
+    }),
+    shape("polyline", {
+      class: "kept",
+      points: path(points, (one) => one.finds / points[0].finds),
+    }),
     shape("polyline", { class: "value", points: path(known, (one) => one.value) }),
     shape("line", { class: "chosen", x1: x(chosen), x2: x(chosen), y1: TOP, y2: BOTTOM }),
-    ...(marked ? [shape("circle", { class: "chosen", cx: x(chosen), cy: y(marked.value), r: 4 })] : []),
+    ...(marked
+      ? [shape("circle", { class: "chosen", cx: x(chosen), cy: y(marked.value), r: 4 })]
+      : []),
   );
 }
 
@@ -46,7 +58,9 @@ $("chart").addEventListener("pointerdown", (down) => {
   const slider = $("threshold");
   const move = ({ clientX }) => {
     const { left, width } = $("chart").getBoundingClientRect();
-    slider.value = LOWEST + clamp((((clientX - left) / width) * WIDTH - LEFT) / (RIGHT - LEFT), 0, 1) * (1 - LOWEST);
+    slider.value =
+      LOWEST +
+      clamp((((clientX - left) / width) * WIDTH - LEFT) / (RIGHT - LEFT), 0, 1) * (1 - LOWEST);
     slider.dispatchEvent(new Event("input"));
   };
   move(down);

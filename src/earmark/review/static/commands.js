@@ -3,7 +3,15 @@
 import { $, element } from "./dom.js";
 import { store } from "./store.js";
 
-const NAMES = { " ": "Space", ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", Escape: "Esc", Delete: "Del" };
+const NAMES = {
+  " ": "Space",
+  ArrowLeft: "←",
+  ArrowRight: "→",
+  ArrowUp: "↑",
+  ArrowDown: "↓",
+  Escape: "Esc",
+  Delete: "Del",
+};
 export const DIGITS = [..."123456789"];
 
 const commands = [];
@@ -45,7 +53,8 @@ function isTaken({ target, key, altKey }) {
 document.addEventListener("keydown", (event) => {
   if (isTaken(event)) return;
   const key = pressed(event);
-  const fits = (one) => (one.tab ?? store.tab) === store.tab && one.keys.includes(key) && one.when();
+  const fits = (one) =>
+    (one.tab ?? store.tab) === store.tab && one.keys.includes(key) && one.when();
   const found = commands.find(fits);
   if (!found) return;
   event.preventDefault();
@@ -60,6 +69,7 @@ document.addEventListener("pointerup", () => {
 document.addEventListener("change", ({ target }) => target.matches("select") && target.blur());
 for (const dialog of document.querySelectorAll("dialog")) {
   dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close());
+  dialog.addEventListener("close", () => dialog.open || document.activeElement.blur());
 }
 
 export function showHelp() {
@@ -70,7 +80,11 @@ export function showHelp() {
         element("dt", {}, ...(shown ?? keys.map(keyName)).map((key) => element("kbd", {}, key))),
         element("dd", {}, text),
       ]);
-  const column = (title, tab) => element("div", {}, element("h2", {}, title), element("dl", {}, ...rows(tab)));
-  $("help").replaceChildren(column("Everywhere", undefined), ...(rows(store.tab).length ? [column("Here", store.tab)] : []));
+  const column = (title, tab) =>
+    element("div", {}, element("h2", {}, title), element("dl", {}, ...rows(tab)));
+  $("help").replaceChildren(
+    column("Everywhere", undefined),
+    ...(rows(store.tab).length ? [column("Here", store.tab)] : []),
+  );
   $("help").showModal();
 }

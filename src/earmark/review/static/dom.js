@@ -33,5 +33,6 @@ export function drag(down, move, end = () => {}) {
   const options = { signal: over.signal };
   target.setPointerCapture(down.pointerId);
   target.addEventListener("pointermove", move, options);
-  target.addEventListener("lostpointercapture", () => (over.abort(), end()), options);
+  target.addEventListener("lostpointercapture", end, options);
+  target.addEventListener("lostpointercapture", () => over.abort(), options);
 }

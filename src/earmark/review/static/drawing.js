@@ -37,11 +37,13 @@ export function draw() {
   }
 }
 
-const colour = (box) => (box.kind === "checked" ? CHECKED : box.present in SIGNS ? REJECTED : colourOf(box.label));
+const colour = (box) =>
+  box.kind === "checked" ? CHECKED : box.present in SIGNS ? REJECTED : colourOf(box.label);
 
 function caption(box) {
   if (box.kind === "checked") return box.present === "no" ? "✓ checked" : "? unsure";
-  if (box.kind === "find") return box.card?.sampled ? `${box.label}?` : `${box.label}? ${box.score.toFixed(2)}`;
+  if (box.kind === "find")
+    return box.card?.sampled ? `${box.label}?` : `${box.label}? ${box.score.toFixed(2)}`;
   return box.label && (SIGNS[box.present] ?? "") + box.label;
 }
 
@@ -51,7 +53,10 @@ function drawBox(context, box, captions) {
   const edges = port.rectangle(box);
   const isSelected = box === scene.selected;
   const left = Math.round(Math.max(edges.left, 0)) + 0.5;
-  const width = Math.max(1, Math.round(Math.min(edges.right, MARGIN.left + port.width + 9)) + 0.5 - left);
+  const width = Math.max(
+    1,
+    Math.round(Math.min(edges.right, MARGIN.left + port.width + 9)) + 0.5 - left,
+  );
   const [top, bottom] = [Math.round(edges.top) + 0.5, Math.round(edges.bottom) - 0.5];
   context.strokeStyle = context.fillStyle = colour(box);
   context.lineWidth = isSelected ? 2 : 1;
@@ -65,8 +70,13 @@ function drawBox(context, box, captions) {
 
   const text = caption(box);
   if (!text || (width < 3 && !isSelected) || captions.length > 200) return;
-  const place = { x: Math.max(left - 0.5, MARGIN.left), y: Math.max(top - 15.5, MARGIN.top), length: context.measureText(text).width + 8 };
-  if (captions.some(({ x, y, length }) => place.x < x + length && Math.abs(place.y - y) < 15)) return;
+  const place = {
+    x: Math.max(left - 0.5, MARGIN.left),
+    y: Math.max(top - 15.5, MARGIN.top),
+    length: context.measureText(text).width + 8,
+  };
+  if (captions.some(({ x, y, length }) => place.x < x + length && Math.abs(place.y - y) < 15))
+    return;
   captions.push(place);
   const isSolid = box.present === "yes";
   context.fillStyle = isSolid ? colour(box) : `${NIGHT}b0`;
@@ -81,7 +91,10 @@ function drawOverview() {
   const { clientWidth, clientHeight } = $("overview");
   const { port } = scene;
   if (!port) return;
-  const stretch = (from, to) => [(from / port.seconds) * clientWidth, Math.max(2, ((to - from) / port.seconds) * clientWidth)];
+  const stretch = (from, to) => [
+    (from / port.seconds) * clientWidth,
+    Math.max(2, ((to - from) / port.seconds) * clientWidth),
+  ];
   const [left, width] = stretch(port.start, port.stop);
   context.fillStyle = "#ffffff38";
   context.fillRect(left, 0, width, clientHeight);

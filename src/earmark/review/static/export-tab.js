@@ -18,8 +18,19 @@ async function download(form) {
 const summarise = coalesced(async () => {
   const row = async ({ name, right, wrong, threshold, found }) => {
     const measured = threshold !== null && (await get("precision", { label: name, count: 0 }));
-    const cells = [right, wrong, threshold?.toFixed(2), found, measured ? describe(pointAt(measured.curve, threshold)) : "not learned yet"];
-    return element("tr", {}, element("td", {}, ...classTag(name)), ...cells.map((cell) => element("td", {}, String(cell ?? "–"))));
+    const cells = [
+      right,
+      wrong,
+      threshold?.toFixed(2),
+      found,
+      measured ? describe(pointAt(measured.curve, threshold)) : "not learned yet",
+    ];
+    return element(
+      "tr",
+      {},
+      element("td", {}, ...classTag(name)),
+      ...cells.map((cell) => element("td", {}, String(cell ?? "–"))),
+    );
   };
   $("summary").tBodies[0].replaceChildren(...(await Promise.all(store.state.classes.map(row))));
 });
@@ -29,7 +40,8 @@ function caveats({ search, unlearned }) {
   const [total, done] = [store.names.length, search.finished - search.unread];
   return [
     unlearned > 0 && `This model has not learned your last ${counted(unlearned, "change")}.`,
-    search.share < 1 && `The search is not finished: the events are only those of ${done} of ${counted(total, "recording")}.`,
+    search.share < 1 &&
+      `The search is not finished: the events are only those of ${done} of ${counted(total, "recording")}.`,
     search.unread > 0 && `${counted(search.unread, "recording")} could not be read.`,
   ].filter(Boolean);
 }
@@ -41,12 +53,23 @@ export function startExportTab() {
     if (store.tab !== "export") return;
     const { search, classes, table, version } = store.state;
     const warnings = caveats(store.state);
-    $("export-state").textContent = warnings.join(" ") || `The model is up to date, and has searched ${counted(store.names.length, "recording")}.`;
+    $("export-state").textContent =
+      warnings.join(" ") ||
+      `The model is up to date, and has searched ${counted(store.names.length, "recording")}.`;
     $("export-state").className = warnings.length ? "warning" : "";
     $("table-path").textContent = table;
     $("summary").hidden = !classes.length;
-    for (const button of buttons) button.disabled = !search || (button.dataset.form !== "model" && !search.finished);
-    if (hasChanged(version, search?.serial, search?.settled, classes.map((one) => one.threshold))) summarise();
+    for (const button of buttons)
+      button.disabled = !search || (button.dataset.form !== "model" && !search.finished);
+    if (
+      hasChanged(
+        version,
+        search?.serial,
+        search?.settled,
+        classes.map((one) => one.threshold),
+      )
+    )
+      summarise();
   }
   on("state", update);
   on("tab", update);

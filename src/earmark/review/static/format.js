@@ -25,4 +25,5 @@ export function duration(seconds) {
   return seconds < 7200 ? `${short(seconds / 60)} min` : `${short(seconds / 3600)} h`;
 }
 
-export const hertz = (value) => (value < 1000 ? `${short(value)} Hz` : `${short(value / 1000)} kHz`);
+export const hertz = (value) =>
+  value < 1000 ? `${short(value)} Hz` : `${short(value / 1000)} kHz`;

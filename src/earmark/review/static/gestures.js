@@ -8,9 +8,23 @@ import { changed, moved, scene, select } from "./scene.js";
 import { MARGIN } from "./viewport.js";
 
 const GRIP = 5; // pixels from an edge within which it can be taken
+const LEVEL = 6; // pixels
+// By the edges that a drag would move.
+const CURSORS = {
+  "": "crosshair",
+  onset: "ew-resize",
+  offset: "ew-resize",
+  low: "ns-resize",
+  high: "ns-resize",
+  "onset high": "nwse-resize",
+  "offset low": "nwse-resize",
+  "onset low": "nesw-resize",
+  "offset high": "nesw-resize",
+};
 const canvas = $("spectrogram");
 
-const isOnAxis = ({ offsetX, offsetY }) => offsetX < MARGIN.left || offsetY > MARGIN.top + scene.port.height;
+const isOnAxis = ({ offsetX, offsetY }) =>
+  offsetX < MARGIN.left || offsetY > MARGIN.top + scene.port.height;
 
 function holds(box, { offsetX: x, offsetY: y }) {
   const { left, right, top, bottom } = scene.port.rectangle(box);
@@ -19,14 +33,23 @@ function holds(box, { offsetX: x, offsetY: y }) {
   return x > left - GRIP && x < right + GRIP && y > top - GRIP && y < lowest + GRIP;
 }
 
+function shortestAt(event) {
+  const length = (box) => box.offset - box.onset;
+  const boxes = scene.boxes.filter((box) => holds(box, event));
+  return boxes.sort((one, other) => length(one) - length(other))[0] ?? null;
+}
+
 /** The edges of the selection that a drag from here would move: all four from inside it. */
 function gripped(event) {
   const box = scene.selected;
   if (!isMovable(box) || !holds(box, event)) return [];
   const { left, right, top, bottom } = scene.port.rectangle(box);
   const nearer = (at, [first, a], [second, b]) =>
-    Math.min(Math.abs(at - a), Math.abs(at - b)) > GRIP ? [] : [Math.abs(at - a) < Math.abs(at - b) ? first : second];
-  const upright = box.kind === "checked" ? [] : nearer(event.offsetY, ["high", top], ["low", bottom]);
+    Math.min(Math.abs(at - a), Math.abs(at - b)) > GRIP
+      ? []
+      : [Math.abs(at - a) < Math.abs(at - b) ? first : second];
+  const upright =
+    box.kind === "checked" ? [] : nearer(event.offsetY, ["high", top], ["low", bottom]);
   const edges = [...nearer(event.offsetX, ["onset", left], ["offset", right]), ...upright];
   return edges.length ? edges : ["onset", "offset", ...(box.high === null ? [] : ["low", "high"])];
 }
@@ -45,21 +68,25 @@ function shape(down, edges) {
   const { port } = scene;
   const [time, frequency] = [port.time(down.offsetX), port.hertz(down.offsetY)];
   const isNew = !edges.length;
-  const box = isNew ? { kind: "draft", onset: time, offset: time, low: frequency, high: frequency } : scene.selected;
+  const box = isNew
+    ? { kind: "draft", onset: time, offset: time, low: frequency, high: frequency }
+    : scene.selected;
+  const moving = isNew ? ["offset", "high"] : edges;
   let hasMoved = false;
   const move = ({ offsetX, offsetY }) => {
     hasMoved ||= Math.hypot(offsetX - down.offsetX, offsetY - down.offsetY) > 3;
     if (!hasMoved) return;
     scene.isDragging = true;
     const rise = port.hertz(clamp(offsetY, MARGIN.top, MARGIN.top + port.height)) - frequency;
-    const shaped = reshape(box, isNew ? ["offset", "high"] : edges, port.time(offsetX) - time, rise);
+    const shaped = reshape(box, moving, port.time(offsetX) - time, rise);
     // A level drag selects a stretch of time, at all frequencies.
-    select(isNew && Math.abs(offsetY - down.offsetY) < 8 ? { ...shaped, low: null, high: null } : shaped);
+    const isLevel = isNew && Math.abs(offsetY - down.offsetY) < LEVEL;
+    select(isLevel ? { ...shaped, low: null, high: null } : shaped);
   };
   drag(down, move, () => {
     scene.isDragging = false;
     if (hasMoved) saveShape();
-    else select(scene.boxes.filter((one) => holds(one, down)).sort((a, b) => a.offset - a.onset - (b.offset - b.onset))[0] ?? null);
+    else select(shortestAt(down));
     changed();
   });
 }
@@ -75,19 +102,19 @@ canvas.addEventListener("pointermove", (event) => {
   const { port } = scene;
   if (!port) return;
   const edges = gripped(event).join(" ");
-  const cursors = { "": "crosshair", onset: "ew-resize", offset: "ew-resize", low: "ns-resize", high: "ns-resize" };
-  const corners = { "onset high": "nwse-resize", "offset low": "nwse-resize", "onset low": "nesw-resize", "offset high": "nesw-resize" };
-  if (!event.buttons) canvas.style.cursor = isOnAxis(event) ? "grab" : (cursors[edges] ?? corners[edges] ?? "move");
+  if (!event.buttons) canvas.style.cursor = isOnAxis(event) ? "grab" : (CURSORS[edges] ?? "move");
   const time = clock(port.time(event.offsetX), Math.max(1, decimals(port.span / port.width)));
   $("cursor").textContent = isOnAxis(event) ? "" : `${time} · ${hertz(port.hertz(event.offsetY))}`;
 });
 canvas.addEventListener("pointerleave", () => ($("cursor").textContent = ""));
 
-canvas.addEventListener("wheel", (event) => {
+function turn(event) {
   const { port } = scene;
   if (!port) return;
   event.preventDefault();
-  const [across, down] = [event.deltaX, event.deltaY].map((delta) => delta * (event.deltaMode ? 30 : 1));
+  const [across, down] = [event.deltaX, event.deltaY].map(
+    (delta) => delta * (event.deltaMode ? 30 : 1),
+  );
   // A pinch on a touchpad arrives as small turns with Ctrl.
   const factor = Math.exp(clamp(down * (event.ctrlKey ? 0.01 : 0.0025), -1, 1));
   if (event.shiftKey || Math.abs(across) > Math.abs(down)) {
@@ -98,7 +125,8 @@ canvas.addEventListener("wheel", (event) => {
     port.zoomTime(factor, port.time(event.offsetX));
   }
   moved();
-}, { passive: false });
+}
+canvas.addEventListener("wheel", turn, { passive: false });
 
 $("overview").addEventListener("pointerdown", (down) => {
   const { port } = scene;

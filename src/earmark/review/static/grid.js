@@ -22,18 +22,52 @@ export class Grid {
     const other = (label) => label && this.answer({ other: label });
     const step = (place) => [-1, 1, -this.columns, this.columns][place];
     toolbar.append(
-      button(here({ keys: [" "], text: "Play, or stop", run: () => (player.isPlaying() ? player.stop() : this.current.play()) }), "Play"),
-      ...ANSWERS.map(({ answer, key, caption, text }) => button(here({ keys: [key], text, run: () => this.answer(answer) }), caption)),
-      button(here({ keys: ["c"], text: "It is another class", run: async () => other(await askClass()) }), "Another class"),
-      button(here({ keys: ["o", "Enter"], text: "Open it in its context", run: () => this.openContext() }), "Context"),
+      button(
+        here({
+          keys: [" "],
+          text: "Play, or stop",
+          run: () => (player.isPlaying() ? player.stop() : this.current.play()),
+        }),
+        "Play",
+      ),
+      ...ANSWERS.map(({ answer, key, caption, text }) =>
+        button(here({ keys: [key], text, run: () => this.answer(answer) }), caption),
+      ),
+      button(
+        here({
+          keys: ["c"],
+          text: "It is another class",
+          run: async () => other(await askClass()),
+        }),
+        "Another class",
+      ),
+      button(
+        here({
+          keys: ["o", "Enter"],
+          text: "Open it in its context",
+          run: () => this.openContext(),
+        }),
+        "Context",
+      ),
     );
-    here({ keys: DIGITS, shown: ["1", "…", "9"], text: "It is the class with that number", run: (place) => other(classNames()[place]) });
+    here({
+      keys: DIGITS,
+      shown: ["1", "…", "9"],
+      text: "It is the class with that number",
+      run: (place) => other(classNames()[place]),
+    });
     here({
       keys: ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown"],
       text: "Go to another card",
       repeats: true,
-      run: (place) => this.visit(this.cards[clamp(this.cards.indexOf(this.current) + step(place), 0, this.cards.length - 1)]),
+      run: (place) =>
+        this.visit(
+          this.cards[
+            clamp(this.cards.indexOf(this.current) + step(place), 0, this.cards.length - 1)
+          ],
+        ),
     });
+    $("flatten").addEventListener("change", () => this.cards.forEach((card) => card.load()));
     on("palette", () => this.cards.forEach((card) => card.picture?.painted()));
   }
 
@@ -71,23 +105,35 @@ export class Grid {
 
   openContext() {
     const card = this.current;
-    const leave = (answer) => (emit("show", this.tab), answer && this.answer(answer, card));
+    const leave = (answer) => {
+      emit("show", this.tab);
+      if (answer) this.answer(answer, card);
+    };
     showInContext(card.find, { sampled: this.sampled, leave });
   }
 
   async answer(answer, card = this.current) {
     const { cards } = this;
     const { recording } = card.find;
-    const after = { answer: answer.other === card.find.label ? "yes" : answer, rows: verdictRows(card.find, answer, this.sampled) };
+    const after = {
+      answer: answer.other === card.find.label ? "yes" : answer,
+      rows: verdictRows(card.find, answer, this.sampled),
+    };
     let before;
     const makeEdits = () => {
       before = { answer: card.answer, rows: card.rows };
-      return [...before.rows.map((old) => ({ recording, old })), ...after.rows.map((row) => ({ recording, new: row }))];
+      return [
+        ...before.rows.map((old) => ({ recording, old })),
+        ...after.rows.map((row) => ({ recording, new: row })),
+      ];
     };
     const shown = (how) => {
       Object.assign(card, how === "undone" ? before : after).show(card.answer);
       if (how !== "done") {
-        if (this.cards !== cards) (this.show(cards), this.restored(cards));
+        if (this.cards !== cards) {
+          this.show(cards);
+          this.restored(cards);
+        }
         this.focus(card);
         emit("show", this.tab);
       }

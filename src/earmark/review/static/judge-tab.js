@@ -9,8 +9,17 @@ import { on, store, watcher } from "./store.js";
 const BATCH = 20;
 
 export function startJudgeTab() {
-  const grid = new Grid({ tab: "judge", container: $("suggestions"), toolbar: $("judge-buttons"), sampled: false, answered: () => grid.isFinished && ask() });
-  const more = button(command({ tab: "judge", keys: ["g"], text: "Skip these, and get new suggestions", run: ask }), "New suggestions");
+  const grid = new Grid({
+    tab: "judge",
+    container: $("suggestions"),
+    toolbar: $("judge-buttons"),
+    sampled: false,
+    answered: () => grid.isFinished && ask(),
+  });
+  const more = button(
+    command({ tab: "judge", keys: ["g"], text: "Skip these, and get new suggestions", run: ask }),
+    "New suggestions",
+  );
   const hasNews = watcher();
   let isAsking = false;
   let askedOf = null; // the search that the cards came from
@@ -18,7 +27,10 @@ export function startJudgeTab() {
 
   async function ask() {
     if (isAsking || !store.state.search) return;
-    const [{ cards }, answers] = [grid, () => JSON.stringify(grid.cards.map((card) => card.element.dataset.answer))];
+    const [{ cards }, answers] = [
+      grid,
+      () => JSON.stringify(grid.cards.map((card) => card.element.dataset.answer)),
+    ];
     const [before, search] = [answers(), store.state.search];
     isAsking = true;
     grid.focus(null); // a key must not land on a card that the user has not seen
@@ -38,8 +50,10 @@ export function startJudgeTab() {
   function note({ classes, search, phase }) {
     if (grid.cards.length) return isAsking && "Choosing the next ones…";
     if (!classes.length) return "Mark one sound first. Others like it will then appear here.";
-    if (!search && phase === "idle") return "No model could be learned from these marks. The problems at the top say why.";
-    if (!search) return "Learning from your marks. The first suggestions will appear here in a moment.";
+    if (!search && phase === "idle")
+      return "No model could be learned from these marks. The problems at the top say why.";
+    if (!search)
+      return "Learning from your marks. The first suggestions will appear here in a moment.";
     if (isAsking || phase !== "idle") return "Looking for sounds like yours…";
     return "Every find has been answered. Mark any sounds that were missed, or go on to Precision.";
   }
@@ -49,7 +63,10 @@ export function startJudgeTab() {
     say($("judge-note"), note(store.state));
     $("suggestions").ariaBusy = String(isAsking);
     more.disabled = isAsking || !search;
-    more.classList.toggle("primary", Boolean(grid.cards.length && search && search.serial !== askedOf?.serial));
+    more.classList.toggle(
+      "primary",
+      Boolean(grid.cards.length && search && search.serial !== askedOf?.serial),
+    );
   }
 
   const news = ({ search, version }) => hasNews(version, search?.serial, search?.settled);

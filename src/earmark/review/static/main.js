@@ -37,9 +37,19 @@ for (const [tab, [caption, text]] of Object.entries(TABS)) {
 }
 $("tabs").append(...Object.values(tabButtons));
 
-const undoButton = button(command({ keys: ["z", "Ctrl+z"], text: "Undo", when: canUndo, run: undo }), "Undo");
-const redoButton = button(command({ keys: ["Shift+z", "Ctrl+Shift+z", "Ctrl+y"], text: "Redo", when: canRedo, run: redo }), "Redo");
-$("general").append(undoButton, redoButton, button(command({ keys: ["?"], text: "Show the keys", run: showHelp }), "Keys"));
+const undoButton = button(
+  command({ keys: ["z", "Ctrl+z"], text: "Undo", when: canUndo, run: undo }),
+  "Undo",
+);
+const redoButton = button(
+  command({ keys: ["Shift+z", "Ctrl+Shift+z", "Ctrl+y"], text: "Redo", when: canRedo, run: redo }),
+  "Redo",
+);
+$("general").append(
+  undoButton,
+  redoButton,
+  button(command({ keys: ["?"], text: "Show the keys", run: showHelp }), "Keys"),
+);
 function enableHistory() {
   undoButton.disabled = !canUndo();
   redoButton.disabled = !canRedo();
@@ -50,6 +60,7 @@ enableHistory();
 startStatus();
 await connect();
 on("show", show);
+on("choose", (tab) => show(tab, true));
 startMarkTab();
 startJudgeTab();
 startPrecisionTab();

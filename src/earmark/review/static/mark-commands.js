@@ -11,11 +11,25 @@ import { classNames } from "./store.js";
 import { ANSWERS } from "./verdicts.js";
 
 const ARROWS = ["ArrowLeft", "ArrowRight", "ArrowDown", "ArrowUp"];
-const STEPS = [[-1, 0], [1, 0], [0, -1], [0, 1]];
+const STEPS = [
+  [-1, 0],
+  [1, 0],
+  [0, -1],
+  [0, 1],
+];
 const NUDGE_MS = 500; // after the last arrow key, the new shape is saved
 
-const here = ({ when = () => true, ...rest }) => command({ tab: "mark", when: () => scene.port && when(), ...rest });
-const viewing = ({ run, ...rest }) => here({ repeats: true, run: (place) => (run(scene.port, place), moved()), ...rest });
+const here = ({ when = () => true, ...rest }) =>
+  command({ tab: "mark", when: () => scene.port && when(), ...rest });
+const viewing = ({ run, ...rest }) =>
+  here({
+    repeats: true,
+    run(place) {
+      run(scene.port, place);
+      moved();
+    },
+    ...rest,
+  });
 const isKind = (...kinds) => kinds.includes(scene.selected?.kind);
 const canName = () => isKind("draft", "mark", "find") && !scene.selected.locked;
 
@@ -27,7 +41,10 @@ export const play = here({
     const { port, selected } = scene;
     const band = selected?.high ? { low: selected.low ?? 0, high: selected.high } : {};
     const box = { ...port.view, ...(selected && player.around(selected, port)), ...band };
-    player.play(box, (playhead, speed) => (Object.assign(scene, { playhead, speed }), changed()));
+    player.play(box, (playhead, speed) => {
+      Object.assign(scene, { playhead, speed });
+      changed();
+    });
   },
 });
 
@@ -51,7 +68,12 @@ export const nameByNumber = here({
 
 export const verdicts = ANSWERS.map(({ answer, key, caption, text }) => ({
   caption,
-  command: here({ keys: [key], text: `On a find: ${text.toLowerCase()}`, when: () => isKind("find"), run: () => marking.judge(answer) }),
+  command: here({
+    keys: [key],
+    text: `On a find: ${text.toLowerCase()}`,
+    when: () => isKind("find"),
+    run: () => marking.judge(answer),
+  }),
 }));
 
 export const check = here({
@@ -83,7 +105,14 @@ here({
   run() {
     const { port } = scene;
     const [onset, low] = [port.start + 0.45 * port.span, port.low + 0.1 * port.band];
-    select(marking.reshape({ kind: "draft", onset, offset: onset, low, high: low }, ["offset", "high"], 0.1 * port.span, 0.8 * port.band));
+    select(
+      marking.reshape(
+        { kind: "draft", onset, offset: onset, low, high: low },
+        ["offset", "high"],
+        0.1 * port.span,
+        0.8 * port.band,
+      ),
+    );
   },
 });
 
@@ -91,18 +120,37 @@ let nudged;
 function nudge(place, resizes) {
   const [{ port, selected }, [across, up]] = [scene, STEPS[place]];
   const edges = across ? ["offset", "onset"] : selected.kind === "checked" ? [] : ["high", "low"];
-  select(marking.reshape(selected, resizes ? edges.slice(0, 1) : edges, (across * port.span) / 200, (up * port.band) / 50));
+  select(
+    marking.reshape(
+      selected,
+      resizes ? edges.slice(0, 1) : edges,
+      (across * port.span) / 200,
+      (up * port.band) / 50,
+    ),
+  );
   clearTimeout(nudged);
   nudged = setTimeout(marking.saveShape, NUDGE_MS);
 }
 // Any other key or a click acts on the new shape, which must be saved first.
-const settle = ({ key = "" }) => /^(Arrow|Shift)/.test(key) || scene.isDragging || marking.saveShape();
+const settle = ({ key = "" }) =>
+  /^(Arrow|Shift)/.test(key) || scene.isDragging || marking.saveShape();
 for (const type of ["keydown", "pointerdown"]) addEventListener(type, settle, { capture: true });
 
 const canNudge = { repeats: true, when: () => marking.isMovable(scene.selected) };
 const shifted = ARROWS.map((key) => `Shift+${key}`);
-here({ keys: ARROWS, text: "Move the selection", ...canNudge, run: (place) => nudge(place, false) });
-here({ keys: shifted, shown: ["Shift+arrows"], text: "Resize it", ...canNudge, run: (place) => nudge(place, true) });
+here({
+  keys: ARROWS,
+  text: "Move the selection",
+  ...canNudge,
+  run: (place) => nudge(place, false),
+});
+here({
+  keys: shifted,
+  shown: ["Shift+arrows"],
+  text: "Resize it",
+  ...canNudge,
+  run: (place) => nudge(place, true),
+});
 
 viewing({
   keys: ARROWS,
@@ -123,7 +171,11 @@ export const zoom = viewing({
   },
 });
 
-viewing({ keys: ["[", "]"], text: "Zoom in frequency (or Alt+scroll)", run: (port, place) => port.zoomBand(place ? 2 / 3 : 1.5) });
+viewing({
+  keys: ["[", "]"],
+  text: "Zoom in frequency (or Alt+scroll)",
+  run: (port, place) => port.zoomBand(place ? 2 / 3 : 1.5),
+});
 
 export const fit = viewing({
   keys: ["f"],
@@ -141,7 +193,9 @@ viewing({
   run(port, forward) {
     const { boxes, selected } = scene;
     const at = boxes.findIndex((box) => isSame(box, selected));
-    const nearest = forward ? boxes.find((box) => box.onset >= port.start) : boxes.findLast((box) => box.offset <= port.stop);
+    const nearest = forward
+      ? boxes.find((box) => box.onset >= port.start)
+      : boxes.findLast((box) => box.offset <= port.stop);
     const box = at < 0 ? nearest : boxes[at + (forward ? 1 : -1)];
     if (!box) return;
     select(box);
@@ -149,5 +203,16 @@ viewing({
   },
 });
 
-command({ tab: "mark", keys: ["PageUp", "PageDown"], text: "The previous or the next recording", repeats: true, run: (down) => openNeighbour(down ? 1 : -1) });
-command({ tab: "mark", keys: ["/"], text: "Filter the recordings", run: () => $("filter").focus() });
+command({
+  tab: "mark",
+  keys: ["PageUp", "PageDown"],
+  text: "The previous or the next recording",
+  repeats: true,
+  run: (down) => openNeighbour(down ? 1 : -1),
+});
+command({
+  tab: "mark",
+  keys: ["/"],
+  text: "Filter the recordings",
+  run: () => $("filter").focus(),
+});

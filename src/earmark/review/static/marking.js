@@ -15,38 +15,48 @@ function row({ label = null, onset, offset, low, high, present = "yes", sampled 
 /** Saves pairs of an old row and a new one. Undoing and redoing show the place again. */
 function save(pairs, keepsSelection = false) {
   const recording = scene.number;
-  const edits = pairs.map(([old, made]) => ({ recording, old: old && row(old), new: made && row(made) }));
+  const edits = pairs.map(([old, made]) => ({
+    recording,
+    old: old && row(old),
+    new: made && row(made),
+  }));
   const touched = pairs[0][1] ?? pairs[0][0];
   const before = scene.selected;
-  const saved = edit(() => edits, async (how) => {
-    if (how !== "done") {
-      emit("show", "mark");
-      await open(recording, (port) => port.reveal(touched));
-    }
-    await reload();
-    if (scene.selected === before && !keepsSelection) select(null);
-  });
+  const saved = edit(
+    () => edits,
+    async (how) => {
+      if (how !== "done") {
+        emit("show", "mark");
+        await open(recording, (port) => port.reveal(touched));
+      }
+      await reload();
+      if (scene.selected === before && !keepsSelection) select(null);
+    },
+  );
   if (keepsSelection) saved.then((isSaved) => isSaved || reload());
+}
+
+/** The two `ends` of a box along one axis, after those that `move` have gone `by` that much. */
+function shifted(ends, move, by, limit, places) {
+  if (move[0] && move[1]) by = clamp(by, -ends[0], limit - ends[1]);
+  const moved = (end, side) =>
+    move[side] ? Number(clamp(end + by, 0, limit).toFixed(places)) : end;
+  return ends.map(moved).sort((one, other) => one - other);
 }
 
 /** The box with some of its `edges` moved by `seconds` and `hertz`, within the recording. */
 export function reshape(box, edges, seconds, hertz) {
   const { port } = scene;
-  const moved = (first, second, [from, to], by, limit, places) => {
-    const [movesFirst, movesSecond] = [edges.includes(first), edges.includes(second)];
-    if (!movesFirst && !movesSecond) return {};
-    if (movesFirst && movesSecond) by = clamp(by, -from, limit - to);
-    const ends = [from + by * movesFirst, to + by * movesSecond].map((end) => Number(clamp(end, 0, limit).toFixed(places)));
-    const [least, most] = ends.sort((a, b) => a - b);
-    return least < most || !to || from === to ? { [first]: least, [second]: most } : {};
-  };
-  const shaped = {
-    ...box,
-    ...moved("onset", "offset", [box.onset, box.offset], seconds, port.seconds, port.rate > 48_000 ? 6 : 4),
-    ...moved("low", "high", [box.low ?? 0, box.high ?? port.top], hertz, port.top, 1),
-    original: box.kind === "draft" ? undefined : (box.original ?? box),
-  };
-  return shaped.low === shaped.high ? { ...shaped, low: null, high: null } : shaped;
+  const moving = (...names) => names.map((name) => edges.includes(name));
+  const places = port.rate > 48_000 ? 6 : 4;
+  const times = [box.onset, box.offset];
+  const [onset, offset] = shifted(times, moving("onset", "offset"), seconds, port.seconds, places);
+  const shaped = { ...box, onset, offset };
+  if (box.kind !== "draft") shaped.original ??= box;
+  if (!moving("low", "high").includes(true)) return shaped;
+  const band = [box.low ?? 0, box.high ?? port.top];
+  const [low, high] = shifted(band, moving("low", "high"), hertz, port.top, 1);
+  return low < high ? { ...shaped, low, high } : { ...shaped, low: null, high: null };
 }
 
 export function saveShape() {
@@ -70,9 +80,15 @@ export const remove = () => save([[scene.selected, null]]);
 /** The selected stretch, or else the one in view, holds nothing but the marks in it. */
 export function markChecked() {
   const { port, selected } = scene;
-  const [onset, offset] = selected?.kind === "draft" ? [selected.onset, selected.offset] : [port.start, port.stop];
+  const [onset, offset] =
+    selected?.kind === "draft" ? [selected.onset, selected.offset] : [port.start, port.stop];
   const rounded = (time) => Number(time.toFixed(6));
-  save([[null, { onset: rounded(onset), offset: rounded(offset), low: null, high: null, present: "no" }]]);
+  save([
+    [
+      null,
+      { onset: rounded(onset), offset: rounded(offset), low: null, high: null, present: "no" },
+    ],
+  ]);
 }
 
 /** A find that was opened from a card is answered there. */

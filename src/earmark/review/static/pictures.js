@@ -6,7 +6,16 @@ import { clamp } from "./format.js";
 import { emit } from "./store.js";
 
 // From night to cream, rising evenly in lightness.
-const RAMP = [[8, 5, 15], [38, 18, 77], [98, 28, 120], [162, 48, 118], [222, 82, 94], [250, 150, 96], [253, 214, 150], [255, 252, 224]];
+const RAMP = [
+  [8, 5, 15],
+  [38, 18, 77],
+  [98, 28, 120],
+  [162, 48, 118],
+  [222, 82, 94],
+  [250, 150, 96],
+  [253, 214, 150],
+  [255, 252, 224],
+];
 
 let palette = makePalette();
 
@@ -18,7 +27,10 @@ function makePalette() {
   for (let level = 0; level < 256; level++) {
     const place = clamp((level - darkest) / (brightest - darkest), 0, 0.9999) * (RAMP.length - 1);
     const [below, above] = RAMP.slice(Math.floor(place));
-    colours.set(below.map((part, channel) => part + (above[channel] - part) * (place % 1)), 4 * level);
+    colours.set(
+      below.map((part, channel) => part + (above[channel] - part) * (place % 1)),
+      4 * level,
+    );
   }
   return new Uint32Array(colours.buffer);
 }
@@ -27,7 +39,11 @@ export class Picture {
   /** `view` has the `recording`, and the `start`, `stop`, `low` and `high` of what to show. */
   static async fetch(view, width, height) {
     const size = { width: Math.round(width), height: Math.round(height) };
-    const answer = await getBytes("spectrogram", { ...view, ...size, flatten: $("flatten").checked });
+    const answer = await getBytes("spectrogram", {
+      ...view,
+      ...size,
+      flatten: $("flatten").checked,
+    });
     return new Picture(view, answer);
   }
 

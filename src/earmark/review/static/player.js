@@ -21,7 +21,7 @@ export async function play(box, follow) {
   context ??= new AudioContext();
   const own = (playing = { sources: [], follow });
   try {
-    for (let start = box.start, due = 0, ended = null; ; ) {
+    for (let start = box.start, due = 0, ended = null; ;) {
       const clip = await getBytes("sound", { ...box, start, speed: $("speed").value });
       const buffer = await context.decodeAudioData(clip.bytes);
       if (playing !== own) return;

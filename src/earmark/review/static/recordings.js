@@ -7,25 +7,45 @@ import { on, store, watcher } from "./store.js";
 
 const ROW = 24; // pixels, as in the style sheet
 const list = $("recordings");
-let listed = [];
+let listed = []; // the numbers of the recordings that pass the filter
+let rows = []; // the same, with the name of each folder before its own
+
+const split = (number) => store.names[number].match(/^(?:(.*)\/)?(.*)$/s).slice(1);
 
 function filter() {
   const words = $("filter").value.toLowerCase().split(/\s+/);
-  listed = [...store.names.keys()].filter((number) => words.every((word) => store.names[number].toLowerCase().includes(word)));
-  list.firstChild.style.height = `${ROW * listed.length}px`;
+  const passes = (name) => words.every((word) => name.toLowerCase().includes(word));
+  listed = [...store.names.keys()].filter((number) => passes(store.names[number]));
+  const folders = listed.map((number) => split(number)[0]);
+  rows = listed.flatMap((number, at) =>
+    folders[at] === folders[at - 1] ? number : [`${folders[at] ?? "."}/`, number],
+  );
+  list.firstChild.style.height = `${ROW * rows.length}px`;
   render();
 }
 
+const nameTag = (text) => span("name", element("bdi", {}, text));
+
+function recordingRow(number) {
+  const marks = store.state.marked[number];
+  const properties = {
+    role: "option",
+    title: store.names[number],
+    ariaSelected: String(number === scene.number),
+    onpointerdown: () => open(number),
+  };
+  return element("div", properties, nameTag(split(number)[1]), marks && span("count", `${marks}`));
+}
+
+const folderRow = (folder) =>
+  element("div", { className: "folder", title: folder }, nameTag(folder));
+
 function render() {
   const first = Math.floor(list.scrollTop / ROW);
-  const rows = listed.slice(first, first + Math.ceil(list.clientHeight / ROW) + 1).map((number, place) => {
-    const [name, marks] = [store.names[number], store.state.marked[number]];
-    const properties = { role: "option", title: name, ariaSelected: String(number === scene.number), onpointerdown: () => open(number) };
-    const row = element("div", properties, span("name", element("bdi", {}, name)), marks && span("count", String(marks)));
-    row.style.top = `${ROW * (first + place)}px`;
-    return row;
-  });
-  list.firstChild.replaceChildren(...rows);
+  const inSight = rows.slice(first, first + Math.ceil(list.clientHeight / ROW) + 1);
+  const made = inSight.map((row) => (typeof row === "string" ? folderRow(row) : recordingRow(row)));
+  made.forEach((row, place) => (row.style.top = `${ROW * (first + place)}px`));
+  list.firstChild.replaceChildren(...made);
 }
 
 /** Opens the recording that is `step` rows on. */
@@ -46,7 +66,7 @@ export function startList() {
   on("state", (state) => marksChanged(state.version) && render());
   on("scene", () => {
     if (!numberChanged(scene.number)) return;
-    const top = ROW * listed.indexOf(scene.number);
+    const top = ROW * rows.indexOf(scene.number);
     if (top >= 0) list.scrollTop = clamp(list.scrollTop, top + ROW - list.clientHeight, top);
     render();
   });

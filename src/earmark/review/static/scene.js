@@ -9,7 +9,16 @@ import { Viewport } from "./viewport.js";
 const MOST_COLUMNS = 2000;
 
 // Each of `boxes` has a `kind`: "mark", "checked" or "find". `selected` may also be a "draft".
-export const scene = { number: null, about: null, port: null, boxes: [], selected: null, picture: null, playhead: null, note: "" };
+export const scene = {
+  number: null,
+  about: null,
+  port: null,
+  boxes: [],
+  selected: null,
+  picture: null,
+  playhead: null,
+  note: "",
+};
 let lastPort = null;
 
 export const changed = () => emit("scene");
@@ -25,7 +34,15 @@ export const isSame = (one, other) =>
 /** Resolves to whether it could be opened. `aim` may set the viewport before anything is drawn. */
 export async function open(number, aim = () => {}) {
   if (number !== scene.number || !scene.port) {
-    Object.assign(scene, { number, about: null, port: null, boxes: [], selected: null, picture: null, note: "Opening…" });
+    Object.assign(scene, {
+      number,
+      about: null,
+      port: null,
+      boxes: [],
+      selected: null,
+      picture: null,
+      note: "Opening…",
+    });
     changed();
     await reload();
   }
@@ -68,7 +85,9 @@ const fetchPicture = coalesced(async () => {
   const { port } = scene;
   if (!port || port.width < 2) return;
   const columns = Math.min(port.width * devicePixelRatio, MOST_COLUMNS);
-  const picture = await Picture.fetch(port.view, columns, port.height).catch((error) => ({ error }));
+  const picture = await Picture.fetch(port.view, columns, port.height).catch((error) => ({
+    error,
+  }));
   if (port !== scene.port) return;
   scene.note = picture.error?.message ?? (picture.rough ? "Rough picture; still reading…" : "");
   if (!picture.error) scene.picture = picture;

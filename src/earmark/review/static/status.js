@@ -10,7 +10,10 @@ function activity({ phase, phaseSeconds, trainingSeconds, search, canLearn, unle
   if (phase === "waiting") return ["About to learn", null];
   if (phase === "learning") {
     // The last training is the best guide to this one.
-    return [`Learning, ${Math.floor(phaseSeconds)} s`, phaseSeconds < trainingSeconds ? phaseSeconds / trainingSeconds : null];
+    return [
+      `Learning, ${Math.floor(phaseSeconds)} s`,
+      phaseSeconds < trainingSeconds ? phaseSeconds / trainingSeconds : null,
+    ];
   }
   if (search && search.share < 1) return [`Searching, ${percent(search.share)}`, search.share];
   if (!canLearn) return ["This model's method cannot learn more"];
@@ -27,13 +30,19 @@ function render(state) {
   $("saved").title = state.table;
   say($("problem-count"), state.problemCount && counted(state.problemCount, "problem"));
   $("vanished").hidden = !state.vanished;
-  $("vanished").firstElementChild.textContent = `The table was changed elsewhere, and now lacks ${counted(state.vanished, "row")} that you saved here.`;
+  $("vanished").firstElementChild.textContent =
+    `The table was changed elsewhere, and now lacks ${counted(state.vanished, "row")} that you saved here.`;
 }
 
 function showProblems() {
   const { problems, problemCount } = store.state;
-  const lines = problemCount > problems.length ? [...problems, `and ${problemCount - problems.length} more`] : problems;
-  $("problems").querySelector("ul").replaceChildren(...lines.map((line) => element("li", {}, line)));
+  const lines =
+    problemCount > problems.length
+      ? [...problems, `and ${problemCount - problems.length} more`]
+      : problems;
+  $("problems")
+    .querySelector("ul")
+    .replaceChildren(...lines.map((line) => element("li", {}, line)));
   $("problems").showModal();
 }
 
@@ -50,7 +59,10 @@ export function startStatus() {
     $("saved").textContent = { saving: "Saving…", saved: "✓ Saved", failed: "Not saved" }[state];
     if (error) fail(error, "Not saved: ");
   });
-  addEventListener("unhandledrejection", (event) => (event.preventDefault(), fail(event.reason)));
+  addEventListener("unhandledrejection", (event) => {
+    if (event.reason instanceof Gone) event.preventDefault();
+    fail(event.reason);
+  });
   $("failure").lastElementChild.onclick = () => ($("failure").hidden = true);
   $("problem-count").onclick = showProblems;
   $("restore").onclick = () => post("vanished", { restore: true }).then(refresh);

@@ -5,12 +5,23 @@ import { span } from "./dom.js";
 
 const POLL_MS = 600;
 // Cool hues, which stand out from the spectrogram's warm ones.
-const COLOURS = ["#4dd8ff", "#7cf29a", "#ffe45e", "#9db4ff", "#ff9de1", "#2fd6b5", "#c6f25a", "#ffb48a", "#d7b8ff"];
+const COLOURS = [
+  "#4dd8ff",
+  "#7cf29a",
+  "#ffe45e",
+  "#9db4ff",
+  "#ff9de1",
+  "#2fd6b5",
+  "#c6f25a",
+  "#ffb48a",
+  "#d7b8ff",
+];
 
 export const store = { names: [], state: null, isGone: false, tab: null };
 
 const events = new EventTarget();
-export const on = (name, listener) => events.addEventListener(name, (event) => listener(event.detail));
+export const on = (name, listener) =>
+  events.addEventListener(name, (event) => listener(event.detail));
 export const emit = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
 
 export const refresh = coalesced(async () => {

@@ -6,7 +6,10 @@ export function verdictRows({ label, onset, offset, low, high }, answer, sampled
   if (!answer.other) return [{ ...row, present: answer }];
   if (answer.other === label) return [{ ...row, present: "yes" }];
   // The band was that of the wrong class.
-  return [{ ...row, present: "no" }, { ...row, label: answer.other, present: "yes", low: null, high: null }];
+  return [
+    { ...row, present: "no" },
+    { ...row, label: answer.other, present: "yes", low: null, high: null },
+  ];
 }
 
 export const ANSWERS = [

@@ -18,10 +18,18 @@ export class Viewport {
     this.setBand(isAlike ? last.low : 0, isAlike ? last.band : this.top);
   }
 
-  get span() { return this.stop - this.start; }
-  get band() { return this.high - this.low; }
-  get width() { return this.canvas.clientWidth - MARGIN.left; }
-  get height() { return this.canvas.clientHeight - MARGIN.top - MARGIN.bottom; }
+  get span() {
+    return this.stop - this.start;
+  }
+  get band() {
+    return this.high - this.low;
+  }
+  get width() {
+    return this.canvas.clientWidth - MARGIN.left;
+  }
+  get height() {
+    return this.canvas.clientHeight - MARGIN.top - MARGIN.bottom;
+  }
 
   /** What the server needs to draw or to play it. */
   get view() {
@@ -29,14 +37,27 @@ export class Viewport {
     return { recording, start, stop, low, high };
   }
 
-  x(time) { return MARGIN.left + ((time - this.start) / this.span) * this.width; }
-  y(hertz) { return MARGIN.top + ((this.high - hertz) / this.band) * this.height; }
-  time(x) { return this.start + ((x - MARGIN.left) / this.width) * this.span; }
-  hertz(y) { return this.high - ((y - MARGIN.top) / this.height) * this.band; }
+  x(time) {
+    return MARGIN.left + ((time - this.start) / this.span) * this.width;
+  }
+  y(hertz) {
+    return MARGIN.top + ((this.high - hertz) / this.band) * this.height;
+  }
+  time(x) {
+    return this.start + ((x - MARGIN.left) / this.width) * this.span;
+  }
+  hertz(y) {
+    return this.high - ((y - MARGIN.top) / this.height) * this.band;
+  }
 
   /** The edges on the canvas of a mark or a find. One without frequencies has the full height. */
   rectangle({ onset, offset, low, high }) {
-    return { left: this.x(onset), right: this.x(offset), top: this.y(high ?? this.top), bottom: this.y(low ?? 0) };
+    return {
+      left: this.x(onset),
+      right: this.x(offset),
+      top: this.y(high ?? this.top),
+      bottom: this.y(low ?? 0),
+    };
   }
 
   setTimes(start, span) {
@@ -63,13 +84,14 @@ export class Viewport {
 
   /** Centres a box, in a view that is `times` as long as it. */
   frame({ onset, offset, low, high }, times) {
-    const span = Math.max((offset - onset) * times, 8 * FEWEST_SAMPLES / this.rate);
+    const span = Math.max((offset - onset) * times, (8 * FEWEST_SAMPLES) / this.rate);
     this.setTimes((onset + offset - span) / 2, span);
     if (low > this.high || (high ?? Infinity) < this.low) this.setBand(0, this.top);
   }
 
   /** Pans to a box, if it is out of view. */
   reveal({ onset, offset }) {
-    if (offset < this.start || onset > this.stop) this.setTimes((onset + offset - this.span) / 2, this.span);
+    if (offset < this.start || onset > this.stop)
+      this.setTimes((onset + offset - this.span) / 2, this.span);
   }
 }
