@@ -72,7 +72,12 @@ def test_silence_is_drawn_dark_and_played(tmp_path, seconds):
 
 @pytest.mark.parametrize(
     ("rate", "hertz", "high", "speed"),
-    [(500_000, 80_000, 250_000, 0.1), (96_000, 3000, 8000, 1), (1000, 20, 50, 10)],
+    [
+        (500_000, 80_000, 250_000, 0.1),
+        (96_000, 3000, 8000, 1),
+        (48_000, 3000, 24_000, 1),
+        (1000, 20, 50, 10),
+    ],
 )
 def test_any_sound_is_played_where_people_hear(tmp_path, rate, hertz, high, speed):
     path = with_tone(tmp_path / "a.wav", rate, 1.5, 0.25, 1, hertz)

@@ -15,8 +15,9 @@ from review_server import review, table_rows, until, write_takes
 import earmark
 from earmark.labels.annotation import Detection
 from earmark.review import exports
+from earmark.review.asking import measure_class
 from earmark.review.finds import Search, Searched, packed
-from earmark.review.labels import DEFAULT_NAME
+from earmark.review.labels import DEFAULT_NAME, Labels
 from earmark.review.library import Library
 
 KEPT_MODEL = Path(__file__).parent / "models_v2" / "earmark.earmark"
@@ -164,3 +165,16 @@ def test_an_export_of_an_unfinished_search_says_so_and_holds_only_whole_recordin
     table, tracks = exports.events("table", *given), exports.events("audacity", *given)
     assert table.name == "events-only-1-of-3-recordings.tsv" and table.content.count(b"\n") == 2
     assert zipfile.ZipFile(io.BytesIO(tracks.content)).namelist() == ["take0.txt"]
+
+
+def test_verdicts_that_the_model_has_learned_do_not_count_as_its_sample(tmp_path, short_training):
+    events = write_takes(tmp_path, 1)["take0.wav"]
+    header = "filename\tonset\toffset\tevent_label\tsampled\n"
+    rows = [f"take0.wav\t{onset}\t{offset}\t{label}\tyes\n" for onset, offset, label in events]
+    (table := tmp_path / DEFAULT_NAME).write_text(header + "".join(rows[1:]))
+    model, labels = earmark.train(table), Labels(Library([tmp_path]), None)
+    table.write_text(header + "".join(rows))
+    search, found = Search(model, np.ones(1), None), [Detection(*one, 0.9, 0, 1) for one in events]
+    search.add([Searched(0, packed(found, 0, model.classes))])
+    point = measure_class(search, labels, events[0][2]).sample.at(0.5)
+    assert (point.finds, point.taught, point.sampled) == (2, 1, 1)

@@ -51,7 +51,7 @@ def training_audio(
         everything: All files under review.
     """
     problems: list[str] = []
-    usable = [one for recording in labelled if (one := _usable(recording, problems))]
+    usable = list(filter(None, (_usable(recording, problems) for recording in labelled)))
     usable.sort(key=lambda one: (measure(one[0])[0], one[0]))
     whole, cut, spent = [], [], 0.0
     for path, known in usable:

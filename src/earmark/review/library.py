@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from earmark.applying import find_sources
-from earmark.audio.reading import file_duration, measure, read_stretch
+from earmark.audio.reading import expansion, measure, read_stretch
 from earmark.errors import InputError, refuse
 from earmark.files import stamp
 from earmark.labels.writing import below_common, full, homes_of
@@ -64,7 +64,7 @@ def _real_folder(folder: str) -> str:
 
 def file_rate(path: Path) -> float:
     """Samples in a second of the file at `path`: below the true rate, if it is time-expanded."""
-    return measure(path)[0] / file_duration(path)
+    return measure(path)[1] / expansion(path)
 
 
 def excerpt(path: Path, start: int, stop: int) -> np.ndarray:
