@@ -35,7 +35,7 @@ LAYOUTS = {
     ("earmark", 2): Layout(
         "earmark.detector.method:Earmark",
         _alike("encoder settings performance examples ranges")
-        | _parts_of("classifier", "scale references coefficients longest")
+        | _parts_of("classifier", "scale references coefficients longest textured")
         | _parts_of("memory", "takes levels embedded chunks marks labels")
         | _parts_of("detector", "networks faintest known guesses guessed_classes")
         | _parts_of("detector.durations", "usual spread lasting")

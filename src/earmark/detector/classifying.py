@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from earmark.audio.reading import Audio
-from earmark.detector.classifier import Classifier
+from earmark.detector.classifier import Classifier, fit_classifier
 from earmark.detector.encoder import embed
 from earmark.detector.front_end import BANDS, all_bands
 from earmark.detector.resolution import USUAL_FEATURES
@@ -56,7 +56,8 @@ class Classifying(Method):
         with refitting:
             if bands < BANDS and bands not in self._classifiers:
                 longest, rng = self.classifier.longest, np.random.default_rng(0)
-                fitted = Classifier.fit(*self.remembered(), longest, self.settings, rng, bands)
+                how = self.settings, rng, bands, self.classifier.textured
+                fitted = fit_classifier(*self.remembered(), longest, *how)
                 self._classifiers[bands] = fitted[0]
         classifier = self._classifiers.get(bands, self.classifier)
         return classifier.scores(spectrogram, embedded, self.settings)

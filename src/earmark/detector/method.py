@@ -15,7 +15,7 @@ import numpy as np
 from earmark.audio.features import MelSettings
 from earmark.audio.reading import Audio, measure, sample_blocks
 from earmark.detector import streaming
-from earmark.detector.classifier import Classifier
+from earmark.detector.classifier import fit_classifier
 from earmark.detector.classifying import Classifying, refitting
 from earmark.detector.detector import Detector
 from earmark.detector.event_features import describe
@@ -78,9 +78,9 @@ class Earmark(Classifying):
                 guesses = guess_events(data, settings, seed)
                 examples = np.vstack([data.marks, guesses.events[guesses.events[:, 2] >= 0]])
                 rng = np.random.default_rng(seed)
-                classifier, named = Classifier.fit(data, examples, guesses.longest, settings, rng)
+                classifier, checked = fit_classifier(data, examples, guesses.longest, settings, rng)
             if options.detector:
-                misnamed = 1 - float(np.mean(list(named.values()) or [1]))
+                misnamed = checked.misnamed
                 detector, performance = train_detector(data, guesses, misnamed, settings, seed)
         recalls = {name: own.recall.value for name, own in performance.items() if own.recall}
         ranges = np.tile([0, BANDS], (len(classes), 1))
@@ -92,7 +92,9 @@ class Earmark(Classifying):
             features=features,
             encoder=options.encoder,
             estimate=dict(
-                sorted(({classes[r]: share for r, share in named.items()} | recalls).items())
+                sorted(
+                    ({classes[r]: share for r, share in checked.named.items()} | recalls).items()
+                )
             ),
             performance=performance,
             settings=settings,
