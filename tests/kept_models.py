@@ -3,6 +3,8 @@
 The files in `models_v1` and `models_v2` stand for those that users keep. Each knows a beep and a
 knock, in format 1 from two clips of each. Beside it lies what `observe` gave in the release that
 wrote it. None of them may change, and nor may this audio.
+
+Those in `WITH_ENCODERS` are small, and were trained with the mocks in `tiny_encoders`.
 """
 
 from functools import cache
@@ -19,6 +21,7 @@ from earmark.framewise.method import FrameMethod
 KEPT = Path(__file__).with_name("models_v1")
 FILES = [KEPT / f"{method}.earmark" for method in ("earmark", "lrm-nmd", "exemplar-nmf")]
 FILES.append(KEPT.with_name("models_v2") / "earmark.earmark")
+WITH_ENCODERS = [FILES[-1].with_stem(name) for name in ("frame-encoder", "heads")]
 MODES = {"beep": (1200, 2400), "knock": (380, 510, 690), "unknown": (850, 1900, 3100)}
 
 

@@ -23,7 +23,6 @@ from earmark.detector.updating import for_known_classes, updated
 from earmark.errors import InputError
 from earmark.examples import Example
 from earmark.labels.annotation import NO_CLASS, Annotation, Mark, Recording
-from earmark.model import Options
 
 quick = settings(max_examples=40, deadline=None, derandomize=True)
 SETTINGS = Settings()
@@ -142,7 +141,7 @@ def test_long_audio_is_thinned_but_keeps_every_mark_and_its_sounds():
         samples[int(onset * rate) :][: rate // 2] += np.sin(np.arange(rate // 2))
     known = Annotation(Mark("a", onset, onset + 0.5) for onset in marked)
     features, few = USUAL_FEATURES.for_rate(rate), Settings(unmarked_frames=4 * CHUNK)
-    takes = read_takes([Recording((samples, rate), known)], [], features, Options(), few)
+    takes, _ = read_takes([Recording((samples, rate), known)], [], features, False, None, few)
     data, whole = (
         TrainingSet(Memory.of(takes), ["a"], features),
         spectrogram((samples, rate), features),

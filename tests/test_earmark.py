@@ -12,7 +12,6 @@ from sounds import CLASSES, RATE
 
 import earmark
 from earmark.cli.describing import class_table
-from earmark.detector import event_features
 
 COLUMNS = "filename,onset,offset,event_label,present"
 
@@ -255,23 +254,6 @@ def test_threads_do_not_change_the_model(recording_folder, tmp_path, monkeypatch
         monkeypatch.setenv("OMP_NUM_THREADS", threads)
         earmark.train(recording_folder / "weak.csv", output=tmp_path / threads)
     assert (tmp_path / "1").read_bytes() == (tmp_path / "3").read_bytes()
-
-
-def test_an_encoder_adds_features_and_is_kept_through_an_update(
-    tmp_path, monkeypatch, short_training
-):
-    def spectra(name, samples, rate):
-        return np.tile(
-            np.abs(np.fft.rfft(samples, 1024))[:512].reshape(16, -1).mean(axis=1), (5, 1)
-        )
-
-    monkeypatch.setattr("earmark.detector.encoder._encode", spectra)
-    weak = sounds.write_recordings(tmp_path / "recordings", 3) / "weak.csv"
-    clips = sounds.write_clips(tmp_path / "clips", 2)
-    earmark.train(clips, update=earmark.train(weak, encoder="mock"), output=tmp_path / "model")
-    model = earmark.load(tmp_path / "model")
-    assert model.fitted.classifier.references.shape[1] == event_features.COLUMNS + 16
-    assert model.classify(clips).event_label.tolist() == sorted(CLASSES * 2)
 
 
 def test_unlabelled_audio_teaches_the_sounds_that_clips_would_be_confused_with(tmp_path):

@@ -9,6 +9,7 @@ import zipfile
 import kept_models
 import numpy as np
 import pytest
+import tiny_encoders
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -28,10 +29,21 @@ def assert_same(one, other):
     np.testing.assert_equal(dataclasses.asdict(one), dataclasses.asdict(other))
 
 
-@each_kept_file
-def test_a_kept_file_finds_what_it_found(file, tmp_path):
+@pytest.fixture
+def mock_encoders(tmp_path, monkeypatch):
+    monkeypatch.setattr("earmark.detector.frame_encoder._encode", tiny_encoders.frame_spectra)
+    monkeypatch.setenv("EARMARK_ENCODER", tiny_encoders.mock(monkeypatch, tmp_path))
+
+
+@pytest.mark.parametrize(
+    "file",
+    kept_models.FILES + kept_models.WITH_ENCODERS,
+    ids=lambda file: f"{file.parent.name}/{file.stem}",
+)
+def test_a_kept_file_finds_what_it_found(file, tmp_path, mock_encoders):
     model = earmark.load(file)
-    assert (model.method, model.classes) == (file.stem, ["beep", "knock"])
+    method = "earmark" if file in kept_models.WITH_ENCODERS else file.stem
+    assert (model.method, model.classes) == (method, ["beep", "knock"])
     seen = kept_models.observe(model)
     with np.load(file.with_suffix(".npz")) as kept:
         assert set(seen) == set(kept)
@@ -154,6 +166,17 @@ def test_an_array_that_lacks_a_class_is_refused(tmp_path, name):
     save_with(model, name, storage.own_fields(model.fitted)[name][..., 1:], tmp_path / "wrong")
     with pytest.raises(earmark.InputError, match="wrong: the model file is damaged"):
         earmark.load(tmp_path / "wrong")
+
+
+def test_a_head_of_a_wrong_shape_is_refused(tmp_path):
+    model = earmark.load(kept_models.WITH_ENCODERS[1])
+    arrays = {k: v for k, v in storage.own_fields(model.fitted).items() if "_head_" in k}
+    assert len(arrays) == 11
+    for name, value in arrays.items():
+        for wrong in [np.ones(2)] if np.isscalar(value) else [value[1:], value[..., 1:], value[0]]:
+            save_with(model, name, wrong, tmp_path / "wrong")
+            with pytest.raises(earmark.InputError, match="damaged"):
+                earmark.load(tmp_path / "wrong")
 
 
 @pytest.mark.parametrize("content", [b"", b"words", pickle.dumps({}), npy(np.ones(3))])

@@ -17,6 +17,7 @@ class Layout(NamedTuple):
     parts: tuple[tuple[str, str], ...] = ()
     # Arrays' axes by name. NumPy stretches an axis of length one, so a trial can miss a wrong one.
     shapes: tuple[tuple[str, str], ...] = ()
+    optional: tuple[str, ...] = ()  # attributes with parts that may be None; they are then left out
 
 
 def _alike(names: str) -> dict[str, str]:
@@ -34,13 +35,15 @@ _CLASSIFIER = ("classifier", "earmark.detector.classifier:Classifier")
 LAYOUTS = {
     ("earmark", 2): Layout(
         "earmark.detector.method:Earmark",
-        _alike("encoder settings performance examples ranges")
+        _alike("encoder encoder_revision settings performance examples ranges")
         | _parts_of("classifier", "scale references coefficients longest textured")
         | _parts_of("memory", "takes levels embedded chunks marks labels")
         | _parts_of("detector", "networks faintest known guesses guessed_classes")
         | _parts_of("detector.durations", "usual spread lasting")
         | _parts_of("detector.verifier", "scale references coefficients members spacing")
-        | _parts_of("detector.calibration", "weights biases"),
+        | _parts_of("detector.calibration", "weights biases")
+        | _parts_of("clip_head", "places vectors coefficients trust")
+        | _parts_of("event_head", "places vectors coefficients slopes midpoints band familiar"),
         (
             _CLASSIFIER,
             ("settings", "earmark.detector.settings:Settings"),
@@ -50,6 +53,8 @@ LAYOUTS = {
             ("detector.verifier", "earmark.detector.verifier:Verifier"),
             ("detector.calibration", "earmark.detector.calibration:Calibration"),
             ("detector", "earmark.detector.detector:Detector"),
+            ("clip_head", "earmark.detector.heads:ClipHead"),
+            ("event_head", "earmark.detector.heads:EventHead"),
         ),
         (
             ("classifier_references", "examples features"),
@@ -60,7 +65,17 @@ LAYOUTS = {
             ("verifier_spacing", "classes"),
             ("calibration_biases", "classes"),
             ("ranges", "classes ends"),
+            ("clip_head_places", "clips place"),
+            ("clip_head_vectors", "clips embedding"),
+            ("clip_head_coefficients", "clips classes"),
+            ("clip_head_trust", ""),
+            ("event_head_places", "events place"),
+            *((f"event_head_{name}", "ends") for name in ("band", "familiar")),
+            ("event_head_vectors", "events embedding"),
+            ("event_head_coefficients", "events classes"),
+            *((f"event_head_{name}", "classes") for name in ("slopes", "midpoints")),
         ),
+        ("clip_head", "event_head"),
     ),
     ("earmark", 1): Layout(
         "earmark.detector.format_1:EarmarkFormat1",

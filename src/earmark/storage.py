@@ -37,7 +37,10 @@ def own_fields(model: Method) -> dict[str, Any]:
     Args:
         model: A fitted method.
     """
-    return _values(model, LAYOUTS[_layout_key(model)].fields)
+    layout = LAYOUTS[_layout_key(model)]
+    absent = tuple(f"{name}." for name in layout.optional if getattr(model, name) is None)
+    present = {name: own for name, own in layout.fields.items() if not own.startswith(absent)}
+    return _values(model, present)
 
 
 def save(model: Method, training: dict[str, Any], path: Path) -> None:
@@ -109,7 +112,8 @@ def load(
         for attribute, maker in layout.parts:
             inner = [key for key in values if key.rpartition(".")[0] == attribute]
             parts = {key.rpartition(".")[2]: values.pop(key) for key in inner}
-            values[attribute] = resolve_name(maker)(**values.get(attribute, parts))
+            if parts or attribute not in layout.optional:
+                values[attribute] = resolve_name(maker)(**values.get(attribute, parts))
         features = {FEATURES[document["version"]][name]: value for name, value in features.items()}
         model = resolve_name(layout.home)(features=MelSettings(**features), **values)
         _check(model)
@@ -197,6 +201,9 @@ def _check(model: Method) -> None:
         raise ValueError("it names a class twice")
     if not all(0 <= share <= 1 for share in model.estimate.values()):
         raise ValueError("its estimate is out of range")
+    pinned = model.encoder, getattr(model, "encoder_revision", None)
+    if not all(isinstance(one, str | None) for one in pinned):
+        raise ValueError("its encoder is malformed")
     model.thresholds_for()
     for name, value in vars(model).items():
         usual = getattr(type(model), name, None)
@@ -210,9 +217,11 @@ def _check(model: Method) -> None:
 
 def _check_shapes(model: Method, layout: Layout) -> None:
     lengths = {"classes": len(model.classes), "bands": model.features.bands}
-    for name, axes in layout.shapes:
-        shape = np.shape(attrgetter(layout.fields[name])(model))
-        if shape != tuple(map(lengths.setdefault, axes.split(), shape)):
+    fields = own_fields(model)
+    for name, axes in (one for one in layout.shapes if one[0] in fields):
+        shape = np.shape(fields[name])
+        expected = tuple(map(lengths.setdefault, axes.split(), shape))
+        if shape != expected or len(shape) < len(axes.split()):
             raise ValueError(f"the array {name} has the shape {shape}, not that of its {axes}")
 
 

@@ -31,7 +31,7 @@ def train(
     data: "Data | Iterable[Data]",
     method: str = DEFAULT_METHOD,
     seed: int = 0,
-    encoder: str | None = None,
+    encoder: str | os.PathLike[str] | None = None,
     update: str | os.PathLike[str] | Model | None = None,
     label_column: str | None = None,
     *,
@@ -48,7 +48,7 @@ def train(
             The file names in a DataFrame are relative to the working folder.
         method: `earmark`, `lrm-nmd` or `exemplar-nmf`.
         seed: Draws the random choices.
-        encoder: The name or the folder of a Hugging Face audio encoder.
+        encoder: A pretrained encoder: an ONNX or TFLite file, or a Hugging Face name or folder.
         update: A model, or its file, to add to. It stays as it is.
         label_column: The column of labels, where a table has several.
         label: The class of the events that have no label.
@@ -77,9 +77,8 @@ def train(
     if not (old or any(annotation.labels for _, annotation in recordings)):
         names = ", ".join(str(one.path) for one in tables)
         raise InputError(f"{names}: no recording has a label")
-    if encoder and Path(encoder).is_dir():
-        encoder = str(Path(encoder).resolve())  # the model must find it from any folder
-    model = fit(recordings, method, Options(seed=seed, encoder=encoder, complete=complete), old)
+    options = Options(seed=seed, encoder=os.fspath(encoder) if encoder else None, complete=complete)
+    model = fit(recordings, method, options, old)
     model.training["data"] = list(dict.fromkeys([*model.training["data"], *map(str, paths)]))
     if output:
         model.save(Path(output))
@@ -143,9 +142,7 @@ def _for_update(old: Method, name: str, options: Options) -> Options:
         raise InputError(f"a model of the method {old.name} cannot be updated; train it afresh")
     if name not in (DEFAULT_METHOD, old.name):
         raise InputError(f"an update keeps the model's method, {old.name}")
-    if options.encoder not in (None, old.encoder):
-        raise InputError("an update keeps the model's encoder, or its lack of one")
-    return replace(options, previous=old, encoder=old.encoder)
+    return replace(options, previous=old, encoder=options.encoder or old.encoder)
 
 
 def _able_method(name: str, recordings: Sequence[Recording], options: Options) -> type[Method]:

@@ -28,7 +28,11 @@ from earmark.registry import DEFAULT_METHOD, METHODS
 @click.option(
     "--update", type=options.PATH, metavar="MODEL", help="Add DATA to what this model knows."
 )
-@click.option("--encoder", metavar="NAME_OR_FOLDER", help="Use a Hugging Face audio encoder.")
+@click.option(
+    "--encoder",
+    metavar="ENCODER",
+    help="A pretrained encoder: an ONNX or TFLite file, such as BirdNET, or a Hugging Face name.",
+)
 @options.label_column
 @options.label
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)

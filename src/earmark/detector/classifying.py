@@ -9,7 +9,7 @@ import numpy as np
 
 from earmark.audio.reading import Audio
 from earmark.detector.classifier import Classifier, fit_classifier
-from earmark.detector.encoder import embed
+from earmark.detector.frame_encoder import embed
 from earmark.detector.front_end import BANDS, all_bands
 from earmark.detector.resolution import USUAL_FEATURES
 from earmark.detector.settings import Settings
@@ -35,12 +35,17 @@ class Classifying(Method):
     def remembered(self) -> tuple[TrainingSet, np.ndarray]:
         """The training data, and the events in it that the classifier learned."""
 
+    @property
+    def frame_encoder(self) -> str | None:
+        """The encoder whose output for every frame is among the classifier's features."""
+        return self.encoder if self.remembered()[0].memory.embedded.shape[1] else None
+
     def best_class(self, audio: Audio, advance: Advance = unwatched) -> tuple[str, float]:
         pieces = pieces_of(audio, self.features, advance)
-        if not self.encoder:
+        if not self.frame_encoder:
             return pooled(with_margins(pieces), self.clip_scores, self.classes)
         frames = np.concatenate(list(pieces))
-        embedded = embed(self.encoder, audio, all_bands(frames), self.features.hop)
+        embedded = embed(self.frame_encoder, audio, all_bands(frames), self.features.hop)
         scores = partial(self.clip_scores, embedded=embedded)
         return pooled([(frames, slice(None))], scores, self.classes)
 
@@ -55,10 +60,11 @@ class Classifying(Method):
         # Audio at a low rate gets a classifier that has learned from the bands that it has.
         with refitting:
             if bands < BANDS and bands not in self._classifiers:
-                longest, rng = self.classifier.longest, np.random.default_rng(0)
-                how = self.settings, rng, bands, self.classifier.textured
-                fitted = fit_classifier(*self.remembered(), longest, *how)
-                self._classifiers[bands] = fitted[0]
+                (data, events), own = self.remembered(), self.classifier
+                rng = np.random.default_rng(0)
+                self._classifiers[bands] = fit_classifier(
+                    data, events, own.longest, self.settings, rng, bands, own.textured
+                )[0]
         classifier = self._classifiers.get(bands, self.classifier)
         return classifier.scores(spectrogram, embedded, self.settings)
 

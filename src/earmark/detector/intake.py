@@ -8,15 +8,16 @@ ones in which something sounds come first.
 import hashlib
 import heapq
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from earmark.audio.features import MelSettings, frame_count, spectrogram_blocks
+from earmark.audio.features import Analyser, MelSettings, frame_count
 from earmark.audio.reading import Audio, measure, sample_blocks, trimmed
 from earmark.detector import format_1
-from earmark.detector.encoder import embed
+from earmark.detector.frame_encoder import embed
 from earmark.detector.memory import (
     CHUNK,
     EMBEDDING_FRAMES,
@@ -31,11 +32,14 @@ from earmark.detector.updating import for_known_classes, updated
 from earmark.errors import within_limit
 from earmark.examples import MOST_FRAMES, Example, check_audible, read_each
 from earmark.labels.annotation import NO_CLASS, Annotation, Recording, class_names
-from earmark.model import Options
+from earmark.threads import map_or_refuse
 
 _CLEAR = 2.3 * STEPS_PER_NEPER  # 20 dB: louder sounds are no likelier to be kept
 _LUCK = 0.4 * _CLEAR  # the random part of a chunk's priority
 _FEWEST_WEAK_CHUNKS = 2
+_MOST_HELD = 1_000_000  # frames, of 96 bytes; audio beyond these is decoded a second time
+
+_Chunk = tuple[int, np.ndarray, np.ndarray]  # its number, its log levels, and its embedding
 
 
 class _Source(NamedTuple):
@@ -44,25 +48,28 @@ class _Source(NamedTuple):
     origin: Recording | Take
     length: int
     annotation: Annotation
+    chunks: list[_Chunk] | None = None  # if they were made along with the fingerprint
 
 
 def read_takes(
     recordings: Sequence[Recording],
     old: Sequence[Take],
     features: MelSettings,
-    options: Options,
+    complete: bool,
+    frame_encoder: str | None,
     settings: Settings,
-) -> list[Take]:
-    """The `old` takes and the new `recordings`, each recording once.
+) -> tuple[list[Take], dict[int, Audio]]:
+    """The `old` takes and the new `recordings`, each once; and the new audio by fingerprint.
 
     Args:
         recordings: The new data.
         old: What the model that is being updated remembers.
         features: How to analyse the audio.
-        options: For `complete` and the encoder.
+        complete: Whether every event in the labelled recordings is marked.
+        frame_encoder: That of the model that is being updated, if it has one.
         settings: For the budgets.
     """
-    sources = _joined(recordings, old, features, options.complete)
+    sources = _joined(recordings, old, features, complete, hold=not frame_encoder)
     marked = {key: _marked_chunks(one, features.hop, settings) for key, one in sources.items()}
     fixed = sum(min(len(marked[key]) * CHUNK, one.length) for key, one in sources.items())
     within_limit(
@@ -73,23 +80,27 @@ def read_takes(
     spare = _spare_chunks(sources, marked, MOST_FRAMES - fixed, settings)
 
     def read(key: int) -> Take | None:
-        origin, length, annotation = sources[key]
+        origin, length, annotation, held = sources[key]
         if not marked[key] and not spare[key]:
             return None
         if isinstance(origin, Take):
             rate, chunks = origin.rate, _stored_chunks(origin)
         else:
-            rate, chunks = measure(origin.audio)[1], _chunks(origin.audio, features, options)
-        numbers, levels, embedded = zip(
-            *_sampled(chunks, marked[key], spare[key], key), strict=True
-        )
+            rate = measure(origin.audio)[1]
+            blocks = _analysed(sample_blocks(origin.audio), rate, features)
+            chunks = iter(held) if held else _chunks(blocks, origin.audio, features, frame_encoder)
+        if len(marked[key]) + spare[key] < math.ceil(length / CHUNK):
+            chunks = iter(_sampled(chunks, marked[key], spare[key], key))
+        numbers, levels, embedded = zip(*chunks, strict=True)
         stored = below_peak(np.concatenate(levels))
         if isinstance(origin, Recording):
             check_audible(Recording(origin.audio, annotation), stored)
         kept = np.concatenate(embedded), np.array(numbers)
         return Take(stored, *kept, length, rate, key, annotation)
 
-    return [take for take in read_each(list(sources), read) if take]
+    origins = {key: source.origin for key, source in sources.items()}
+    audio = {key: one.audio for key, one in origins.items() if isinstance(one, Recording)}
+    return [take for take in read_each(list(sources), read) if take], audio
 
 
 def whole_take(example: Example, number: int) -> Take:
@@ -101,7 +112,11 @@ def whole_take(example: Example, number: int) -> Take:
 
 
 def _joined(
-    recordings: Sequence[Recording], old: Sequence[Take], features: MelSettings, complete: bool
+    recordings: Sequence[Recording],
+    old: Sequence[Take],
+    features: MelSettings,
+    complete: bool,
+    hold: bool,
 ) -> dict[int, _Source]:
     """By fingerprint, so a recording is known again after it was moved or renamed."""
     known = class_names(take.annotation for take in old)
@@ -116,34 +131,54 @@ def _joined(
     }
     from_format_1 = any(key < 0 for key in sources)
 
-    def identify(recording: Recording) -> tuple[int, int | None]:
-        audio = recording.audio
-        if from_format_1:  # it knew a clip without its digital silence
-            heard = trimmed(audio) if recording.annotation.kind == "clip" else audio
-            return _fingerprint(audio), format_1.fingerprint(heard, features)
-        return _fingerprint(audio), None
+    lengths = map_or_refuse(lambda one: frame_count(*measure(one.audio), features), recordings)
+    is_held = hold & (np.cumsum(lengths) <= _MOST_HELD)
 
-    new: dict[int, Recording] = {}
-    for (key, former), recording in zip(read_each(recordings, identify), recordings, strict=True):
+    def identify(index: int) -> tuple[int, list[_Chunk] | None, int | None]:
+        (audio, annotation), former = recordings[index], None
+        if from_format_1:  # it knew a clip without its digital silence
+            heard = trimmed(audio) if annotation.kind == "clip" else audio
+            former = format_1.fingerprint(heard, features)
+        return *_fingerprint(audio, features, is_held[index]), former
+
+    new: dict[int, _Source] = {}
+    identities = read_each(range(len(recordings)), identify)
+    for (key, chunks, former), recording, length in zip(
+        identities, recordings, lengths, strict=True
+    ):
         annotation = recording.annotation
         if complete and annotation.labels and annotation.kind != "clip":
             annotation |= [NO_CLASS]
-        new[key] = Recording(recording.audio, new.get(key, recording).annotation | annotation)
+        if key in new:
+            annotation = new[key].annotation | annotation
+        new[key] = _Source(recording, length, annotation, chunks)
         if former is not None and former in sources:
             sources[key] = sources.pop(former)
-    for key, recording in new.items():
-        length = frame_count(*measure(recording.audio), features)
+    for key, source in new.items():
         before = sources[key].annotation if key in sources else Annotation()
-        annotation = updated(before, recording.annotation, length * features.hop)
-        sources[key] = _Source(recording, length, annotation)
+        annotation = updated(before, source.annotation, source.length * features.hop)
+        sources[key] = source._replace(annotation=annotation)
     return sources
 
 
-def _fingerprint(audio: Audio) -> int:
-    digest = hashlib.sha256(str(measure(audio)[1]).encode())
-    for block in sample_blocks(audio):
-        digest.update(np.ascontiguousarray(block).data)
-    return int.from_bytes(digest.digest()[:7])
+def _fingerprint(
+    audio: Audio, features: MelSettings, hold: bool
+) -> tuple[int, list[_Chunk] | None]:
+    """That of the samples. To `hold` the chunks saves decoding them again."""
+    rate = measure(audio)[1]
+    digest = hashlib.sha256(str(rate).encode())
+
+    def digested() -> Iterator[np.ndarray]:
+        for block in sample_blocks(audio):
+            digest.update(np.ascontiguousarray(block).data)
+            yield block
+
+    chunks = None
+    if hold:
+        chunks = list(_chunks(_analysed(digested(), rate, features), audio, features, None))
+    else:
+        deque(digested(), maxlen=0)
+    return int.from_bytes(digest.digest()[:7]), chunks
 
 
 def _marked_chunks(source: _Source, hop: float, settings: Settings) -> set[int]:
@@ -174,15 +209,21 @@ def _spare_chunks(
     return spare
 
 
-_Chunk = tuple[int, np.ndarray, np.ndarray]  # its number, its log levels, and its embedding
+def _analysed(
+    samples: Iterable[np.ndarray], rate: int, features: MelSettings
+) -> Iterator[np.ndarray]:
+    analyser = Analyser(features, rate, all_bands=True)
+    yield from map(analyser.push, samples)
+    yield analyser.flush()
 
 
-def _chunks(audio: Audio, features: MelSettings, options: Options) -> Iterator[_Chunk]:
-    blocks: Iterable[np.ndarray] = spectrogram_blocks(audio, features, all_bands=True)
+def _chunks(
+    blocks: Iterable[np.ndarray], audio: Audio, features: MelSettings, frame_encoder: str | None
+) -> Iterator[_Chunk]:
     embedded = None
-    if options.encoder:  # it needs the whole spectrogram, to tell the sounds apart
+    if frame_encoder:  # it needs the whole spectrogram, to tell the sounds apart
         blocks = [whole := np.concatenate(list(blocks))]
-        embedded = embed(options.encoder, audio, whole, features.hop)
+        embedded = embed(frame_encoder, audio, whole, features.hop)
     for number, frames in enumerate(_regrouped(blocks)):
         rows = np.zeros((embedding_rows(len(frames)), 0), np.float16)
         if embedded is not None:

@@ -13,7 +13,7 @@ import numpy as np
 from earmark.labels.annotation import Annotation, Extent, Mark, Presence
 
 CHUNK = 512  # frames that are kept or dropped together
-EMBEDDING_FRAMES = 8  # frames to a row of an encoder's output
+EMBEDDING_FRAMES = 8  # frames to a row of `frame_encoder`'s output
 STEPS_PER_NEPER = 18
 # The magnitude of each stored level, as a share of its recording's peak.
 MAGNITUDES = np.exp((np.arange(256, dtype=np.float32) - 255) / STEPS_PER_NEPER)
@@ -26,7 +26,7 @@ class Take(NamedTuple):
     """One recording, or the chunks of it that were kept, end to end."""
 
     levels: np.ndarray  # frames × bands, indices into `MAGNITUDES`
-    embedded: np.ndarray  # an encoder's output; without one it has no columns
+    embedded: np.ndarray  # `frame_encoder`'s output, in older models; otherwise it has no columns
     chunks: np.ndarray  # the number of each chunk in the whole recording
     length: int  # frames in the whole recording
     rate: int
@@ -43,6 +43,10 @@ class Take(NamedTuple):
         place = int(np.searchsorted(self.chunks, chunk))
         kept = place < len(self.chunks) and self.chunks[place] == chunk
         return min(place * CHUNK + rest * bool(kept), len(self.levels))
+
+    def original(self, position: int) -> int:
+        """The frame of the recording that lies at this `position` in `levels`."""
+        return int(self.chunks[position // CHUNK]) * CHUNK + position % CHUNK
 
 
 @dataclass(eq=False)

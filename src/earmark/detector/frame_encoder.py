@@ -1,9 +1,13 @@
-"""Describing audio with a pretrained Hugging Face encoder, which needs the extra `pretrained`."""
+"""How models without an `encoder_revision` use their encoder: on every frame, for `classify`.
+
+It is frozen, and runs only for such a model and its updates. New models have `heads` instead.
+"""
 
 import math
 import threading
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,8 +15,7 @@ import numpy as np
 from earmark.audio.reading import Audio, measure, sample_blocks
 from earmark.detector.memory import EMBEDDING_FRAMES, embedding_rows
 from earmark.detector.segmentation import Segmenter
-from earmark.errors import InputError
-from earmark.threads import thread_count
+from earmark.encoders import loading
 
 _LONGEST_SECONDS = 4.0
 _SHORTEST_SECONDS = 1.0
@@ -47,26 +50,19 @@ def embed(name: str, audio: Audio, frames: np.ndarray, hop: float) -> np.ndarray
 
 @cache
 def _load(name: str) -> tuple[Any, Any]:
-    try:
-        import torch
+    folder = Path(name) if Path(name).is_dir() else loading.cached(name, None)
+    with loading.explained(name):
         import transformers
-    except ImportError:
-        raise InputError('an encoder needs the extra: pip install ".[pretrained]"') from None
-    torch.set_num_threads(thread_count())
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    # The name may come from someone else's model file, so no code or pickle is loaded with it.
-    try:
-        extractor = transformers.AutoFeatureExtractor.from_pretrained(name, trust_remote_code=False)
-        model = transformers.AutoModel.from_pretrained(
-            name, trust_remote_code=False, use_safetensors=True, dtype=torch.float32
+
+        from earmark.encoders import huggingface
+
+        config = transformers.CONFIG_MAPPING[huggingface.read_settings(folder)["model_type"]]
+        extractor = huggingface.read_extractor(
+            folder, transformers.FEATURE_EXTRACTOR_MAPPING[config]
         )
-    except (OSError, ValueError) as error:
-        reason = str(error).splitlines()[0]
-        raise InputError(f"{name}: cannot be loaded as an audio encoder ({reason})") from None
-    if not hasattr(extractor, "sampling_rate"):
-        raise InputError(f"{name}: is not an audio encoder")
-    return extractor, (model.get_encoder() if model.config.is_encoder_decoder else model).eval()
+        unused = ["decoder.", "masked_spec_embed"]
+        model = huggingface.read_model(folder, transformers.MODEL_MAPPING[config], unused=unused)
+    return extractor, model.get_encoder() if model.config.is_encoder_decoder else model
 
 
 def _encode(name: str, samples: np.ndarray, rate: int) -> np.ndarray:
@@ -85,13 +81,10 @@ def _encode(name: str, samples: np.ndarray, rate: int) -> np.ndarray:
     options = {"padding": "longest"} if whisper else {}
     inputs = extractor(padded, sampling_rate=wanted, return_tensors="pt", **options)
     with torch.inference_mode():
-        if whisper:  # its own `forward` insists on 30 s of input, which takes 20 times as long
-            gelu = torch.nn.functional.gelu
-            state = gelu(model.conv2(gelu(model.conv1(inputs["input_features"])))).transpose(1, 2)
-            layers = [state + model.embed_positions.weight[: state.shape[1]]]
-            for layer in model.layers:
-                output = layer(layers[-1], None)
-                layers.append(output[0] if isinstance(output, tuple) else output)
+        if whisper:
+            from earmark.encoders.whisper import layer_states
+
+            layers = layer_states(model, inputs["input_features"])
         else:
             layers = model(**inputs, output_hidden_states=True).hidden_states
         chosen = [layers[len(layers) // 2][0], layers[-1][0]]
