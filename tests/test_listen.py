@@ -161,8 +161,10 @@ def test_a_second_header_may_change_the_rate(piped):
         (b"", ["gone.wav"], "gone.wav: No such file"),
         (b"", ["--clips", MODEL], "a clip cannot be written"),
         (b"", ["-", "--device", "1"], "--device chooses a microphone"),
+        (b"", ["."], "is a folder"),
+        (b"", ["take.raw"], "raw samples need --rate"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_bad_input_is_explained(piped, data, arguments, message):
     assert (run := piped(data, *arguments)).status == 1 and message in run.err
@@ -313,3 +315,7 @@ def test_without_a_pipe_it_hears_a_virtual_sound_card(tmp_path):
     with started("--rate", str(RATE), stdin=subprocess.DEVNULL, env=environment) as process:
         assert b"the microphone 'default': listening" in process.stderr.readline()
         assert_events([json.loads(process.stdout.readline()) for _ in expected], expected)
+
+
+def test_a_model_in_the_place_of_the_source_is_explained(cli):
+    assert "MODEL, a file, comes before SOURCE" in cli("listen", "take.wav", MODEL).err

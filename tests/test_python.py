@@ -191,3 +191,14 @@ def test_the_code_in_the_docs(cli, short_training):
                 assert (run := cli(*line.split()[1:])).status == 0, run.err
     assert names["model"].classes == list(synthetic.CLASSES)
     assert Path("events.png").exists() and Path("thresholds.png").exists()
+
+
+def test_arguments_in_the_wrong_place_are_explained(model_file):
+    audio = np.zeros(sounds.RATE), sounds.RATE
+    with pytest.raises(InputError, match="not DataFrame"):
+        earmark.plot(FOUND, audio)
+    with pytest.raises(InputError, match="numbers of seconds"):
+        earmark.plot(audio, start="1:00")
+    with pytest.raises(InputError, match="is a model"):
+        earmark.score(model_file, FOUND)
+    assert earmark.plot(audio, start=None).axes[1].get_xlim() == (0, 1)

@@ -183,3 +183,13 @@ def test_an_endless_sound_is_one_event_in_flat_memory_with_no_drift(model, monke
 
 def test_a_model_shows_what_it_is(model):
     assert repr(model) == "<Model of method earmark, 50 to 7,360 Hz, 2 classes: 'beep', 'knock'>"
+
+
+@pytest.mark.parametrize(
+    ("chunk", "advice"),
+    [(INTEGERS.tobytes(), "frombuffer"), ((SAMPLES, RATE), "without their")],
+    ids=["bytes", "pair"],
+)
+def test_a_chunk_that_is_no_array_is_explained(model, chunk, advice):
+    with pytest.raises(earmark.InputError, match=advice):
+        model.stream(RATE).push(chunk)

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import zlib
 from collections import Counter
@@ -229,10 +230,10 @@ def test_a_reset_clock_is_no_start(caplog):
 
 def test_an_unknown_start_is_named_and_counts_by_recording(cli):
     table((record("a/take.wav"), 1, 2, "x"))
-    assert "a/take.wav: has no known start" in (run := cli("summary", "events.tsv", "a")).err
+    assert "a/take.wav: the start is not known" in (run := cli("summary", "events.tsv", "a")).err
     assert run.status == 1
     record("a/20240501_050000.wav")
-    assert "a/take.wav: has no known start" in (run := cli("summary", "events.tsv", "a")).err
+    assert "a/take.wav: the start is not known" in (run := cli("summary", "events.tsv", "a")).err
     assert (run.status, [row["events"] for row in run.rows]) == (0, ["0"])
     assert cli("summary", "events.tsv", "a", "--by", "recording", "-o", "out/s.tsv").status == 0
     last = Path("out/s.tsv").read_text().splitlines()[-1]
@@ -355,3 +356,38 @@ def test_the_plot_leaves_unrecorded_hours_empty(cli):
     assert (rates.shape, rates.count(), rates[0, 5], rates[2, 23]) == ((3, 24), 2, 120, 0)
     assert cli("summary", events, "a", "--by", "day", "--plot", "activity.png").status == 0
     assert Path("activity.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_an_audiomoth_that_puts_its_id_in_the_name_is_in_utc_too():
+    record("a/24F3190361DA539A_20240501_053000.WAV")
+    assert starts(timezone="Europe/Berlin") == ["2024-05-01T07:30:00+02:00"]
+
+
+def test_serial_numbers_are_not_read_as_hexadecimal_times():
+    record("a/66310000.wav")
+    assert starts() == [""]
+    record("a/6631D358.WAV")
+    assert starts() == ["2024-04-30T14:28:16+00:00", "2024-05-01T05:30:00+00:00"]
+
+
+def test_slips_are_explained(cli):
+    table((record("a/take.wav"), 1, 2, "owl"))
+    assert "the events come before the audio" in cli("summary", "a", "events.tsv").err
+    run = cli("summary", "events.tsv", "a", "--by", "recording", "--plot", "a.png")
+    assert "a.png: is not drawn, because no recording has a known start" in run.err
+    assert run.status == 1 and "owl\t1\t" in run.out
+    assert summarize("events.tsv", "a", "recording", classes=None).events.tolist() == [1]
+
+
+def test_the_code_in_the_docs(cli, model_file):
+    shutil.copy(model_file, "sounds.earmark")
+    samples, _ = sounds.scene(sounds.CLASSES, np.random.default_rng(0))
+    sounds.write("recordings/pond/P_20240501_053000.wav", samples)
+    page = (Path(__file__).parents[1] / "docs/monitoring.md").read_text()
+    for line in re.findall(r"^earmark (.*)", page, re.M):
+        assert (run := cli(*line.split())).status == 0, run.err
+    exec(*re.findall(r"^```python\n(.*?)^```", page, re.M | re.S), names := {})
+    hours = len(samples) / sounds.RATE / 3600
+    counts = names["events"].event_label.value_counts().sort_index()
+    np.testing.assert_allclose(names["per_hour"], counts / hours, rtol=1e-5)
+    assert pd.read_csv("summary.tsv", sep="\t").events.tolist() == counts.tolist()

@@ -67,8 +67,11 @@ def find_sources(audio: Any) -> list[Source]:
     """
     if isinstance(audio, np.ndarray) and audio.dtype.kind in "fiu":
         raise InputError("samples need their rate: pass (samples, rate)")
-    single = isinstance(audio, str | os.PathLike) or not isinstance(audio, Iterable)
-    items = [audio] if single or _is_pair(audio) else list(audio)
+    # A DataFrame would give the names of its columns.
+    is_list = isinstance(audio, Iterable) and not (
+        isinstance(audio, str | bytes | os.PathLike) or hasattr(audio, "columns")
+    )
+    items = list(audio) if is_list and not _is_pair(audio) else [audio]
     sources: dict[object, Source] = {}
     for number, item in enumerate(items, 1):
         if _is_pair(item):

@@ -1,5 +1,6 @@
 """`earmark.plot`: a recording and its events, as a figure for a notebook or a file."""
 
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from earmark.applying import find_sources
@@ -23,7 +24,7 @@ def plot(
     events: "Data | None" = None,
     reference: "Data | None" = None,
     *,
-    start: float = 0.0,
+    start: float | None = None,
     end: float | None = None,
     label_column: str | None = None,
     label: str | None = None,
@@ -36,7 +37,7 @@ def plot(
             of `Model.detect`, or a label file. If it names several recordings in `filename`, only
             the rows of this one are drawn.
         reference: The true events, in the same forms. They are drawn in grey behind the others.
-        start: Where the picture begins, in seconds.
+        start: Where the picture begins, in seconds. By default, at 0.
         end: Where it ends. By default, at the end of the recording.
         label_column: The column of labels, where a table has several.
         label: The class of the events that have no label.
@@ -51,8 +52,10 @@ def plot(
     if len(sources := find_sources(audio)) != 1:
         raise InputError(f"plot draws one recording, not {len(sources)}; call it for each")
     [(name, sound)] = sources
+    if not all(time is None or isinstance(time, Real) for time in (start, end)):
+        raise InputError(f"start and end are numbers of seconds, not {start!r} and {end!r}")
     seconds = file_duration(sound)
-    stop = seconds if end is None else min(end, seconds)
+    start, stop = start or 0.0, seconds if end is None else min(end, seconds)
     if not 0 <= start < stop:
         raise InputError(
             f"{name} lasts {seconds:g} s, so it has nothing from {start:g} to {stop:g} s"

@@ -101,7 +101,12 @@ class Chunks:
 
 
 def _checked(samples: Any) -> np.ndarray:
-    chunk = np.array(samples, ndmin=1)  # a copy, as callers fill one buffer again and again
+    if isinstance(samples, bytes | bytearray):
+        raise InputError('bytes do not state their type; push numpy.frombuffer(data, "int16"), say')
+    try:
+        chunk = np.array(samples, ndmin=1)  # a copy, as callers fill one buffer again and again
+    except ValueError:
+        raise InputError("push takes one array of samples, without their rate") from None
     if chunk.dtype.kind not in "fiu" or chunk.ndim > 2:
         raise InputError(
             f"samples must be real numbers with one axis for time and at most one for channels, "

@@ -75,13 +75,14 @@ def listen(
     # Click's own messages would repeat an address, which may hold a password.
     if len(sources) > 1:
         raise click.UsageError("give one SOURCE; run earmark once for each")
-    if re.match(r"\w{3,}:/", model_file.as_posix()):
-        raise click.UsageError("MODEL, a file, comes before the address")
+    source_name = sources[0] if sources else None
+    if re.match(r"\w{3,}:/", model_file.as_posix()) or str(source_name).endswith(".earmark"):
+        raise click.UsageError("MODEL, a file, comes before SOURCE")
 
     from earmark.listening.feed import Feed
     from earmark.listening.sources import choose_source
 
-    source = choose_source(sources[0] if sources else None, device, rate, channels, encoding)
+    source = choose_source(source_name, device, rate, channels, encoding)
     with closing(Feed(source, _tell)) as feed:
         if source.cannot_wait:
             feed.start()

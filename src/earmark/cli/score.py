@@ -16,7 +16,7 @@ from earmark.events.matching import RULES
 @click.option("--per-class", is_flag=True, help="A row for each class, with its best threshold.")
 @click.option(
     "--match",
-    type=click.Choice(list(RULES)),
+    type=click.Choice(list(RULES), case_sensitive=False),
     default="onset",
     show_default=True,
     help="A hit has its onset within 100 ms, or an intersection over union of at least 0.3.",

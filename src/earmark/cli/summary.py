@@ -80,7 +80,9 @@ def summary(
         click.echo(remark.encode(errors="replace"), err=True)
     outputs.write({output: summary_text(table, output)})
     undrawn = []
-    if plot:
+    if plot and len(survey.undated) == len(survey.recordings):
+        undrawn = [f"{plot}: is not drawn, because no recording has a known start"]
+    elif plot:
         from earmark.monitoring.activity import draw_activity
 
         undrawn = outputs._save(

@@ -344,6 +344,8 @@ def read_text(path: Path, most_bytes: int) -> str:
         raise InputError(f"{path}: {error.strerror}") from None
     if path.suffix.lower() in WORKBOOKS:
         raise InputError(f"{path}: is a workbook; save the sheet as CSV")
+    if data.startswith(b"PK\3\4"):
+        raise NotLabelsError(f"{path}: is a model or another ZIP archive, not a table of labels")
     if len(data) > most_bytes:
         raise InputError(f"{path}: a label file may have {most_bytes // 10**6} MB at most")
     # Tables are too unlike prose for the library's own ranking, so the first that fits is taken.

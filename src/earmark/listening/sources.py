@@ -51,6 +51,10 @@ def choose_source(
     path = Path(name)
     if is_stream(path) or (raw and not is_audio(path)):
         return pipe_source(path, raw)
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder; listen takes one source, and detect takes folders")
+    if path.suffix.lower() in (".raw", ".pcm"):
+        raise InputError(f"{path}: raw samples need --rate, and maybe --channels and --encoding")
     measure(path)  # refuses what is not audio
     return Source(name, partial(_file_pieces, path), burst=0)
 

@@ -23,6 +23,7 @@ def settle(recordings: Sequence[Recording], zone: tzinfo | None, clock: tzinfo |
     """
     reset, disputed = [], []
     for site in _grouped(recordings, lambda one: one.site):
+        _forget_serial_numbers(site)
         reset += _forget_reset_clocks(site)
         disputed += _choose_sources(site)
     notes = [
@@ -85,6 +86,14 @@ def _grouped(
     for one in recordings:
         groups.setdefault(key(one), []).append(one)
     return iter(groups.values())
+
+
+def _forget_serial_numbers(site: list[Recording]) -> None:
+    """Eight digits are an AudioMoth's hexadecimal time only among such names with letters."""
+    hexadecimal = [one for one in site if one.named and len(one.path.stem) == 8]
+    if all(one.path.stem.isdecimal() for one in hexadecimal):
+        for one in hexadecimal:
+            one.named = None
 
 
 def _forget_reset_clocks(site: list[Recording]) -> list[Recording]:

@@ -43,7 +43,8 @@ def read_events(events: Any, label_column: str | None, label: str | None) -> lis
             found.append(_of_frame(table, table.frame))
             continue
         files = label_files_in(table.path) if table.frame is None else [None]
-        problems += [] if files else [f"{table.path}: holds no label files"]
+        if not files:
+            problems.append(f"{table.path}: holds no label files; the events come before the audio")
         for file in files:
             try:
                 if file:

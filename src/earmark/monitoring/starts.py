@@ -24,6 +24,7 @@ _NAME = re.compile(
 )
 _SOUNDTRAP = re.compile(r"(\d+\.)(\d{12})", re.ASCII)  # the serial number, and yymmddhhmmss
 _HEXADECIMAL = re.compile(r"(5[8-9A-F]|[67][0-9A-F])[0-9A-F]{6}", re.IGNORECASE)  # 2016 to 2038
+_AUDIOMOTH_NAME = re.compile(r"([0-9A-F]{16}_)?\d{8}_\d{6}")  # the device's ID is optional
 _OFFSET = re.compile(r"(?:UTC|GMT|Z)?(?:([+-])(\d\d?)(?:[-:_]? ?([0-5]\d))?)?", re.I | re.ASCII)
 # Some recorders of Wildlife Acoustics write the offset as -4:00, which is not ISO 8601.
 _TIMESTAMP = rb"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-][\d:]+)?"
@@ -58,7 +59,7 @@ def start_in_name(stem: str) -> Named | None:
         # Handheld recorders number their takes, as in 20240501_0012.
         if match["second"] or match["mark"] or match["between"].upper() == "T":
             with suppress(ValueError):
-                is_audiomoth = re.match(r"\d{8}_\d{6}", stem) is not None
+                is_audiomoth = _AUDIOMOTH_NAME.match(stem) is not None
                 return Named(_matched_time(match), stem[: match.start()], is_audiomoth)
     return None
 

@@ -21,7 +21,7 @@ def summarize(
     timezone: str | tzinfo | None = None,
     *,
     clock: str | tzinfo | None = None,
-    classes: Iterable[str] = (),
+    classes: Iterable[str] | None = None,
     label_column: str | None = None,
     label: str | None = None,
 ) -> pd.DataFrame:

@@ -23,6 +23,7 @@ from earmark.monitoring.starts import time_zone
 
 PERIODS = ("recording", "hour", "day")
 _MOST_PROBLEMS = 1000
+_NO_EVENTS = "There are no events, and so no rows. For rows of zeros, name each class with --class."
 
 
 class Survey:
@@ -42,7 +43,7 @@ class Survey:
         bout: float | None = None,
         timezone: str | tzinfo | None = None,
         clock: str | tzinfo | None = None,
-        classes: Iterable[str] = (),
+        classes: Iterable[str] | None = None,
         label_column: str | None = None,
         label: str | None = None,
     ) -> None:
@@ -50,10 +51,9 @@ class Survey:
             raise InputError(f"a bout's longest pause is a number of seconds, not {bout!r}")
         self.zone, recorder_zone = time_zone(timezone), time_zone(clock)
         tables = read_events(events, label_column, label and tidy(str(label)))
-        named = [tidy(str(name)) for name in ([classes] if isinstance(classes, str) else classes)]
-        self.classes = sorted({*filter(None, named), *(c for one in tables for c in one.classes)})
+        self.classes = sorted(_names(classes).union(*(table.classes for table in tables)))
         mention_lookalikes(self.classes)
-        self.notes = [] if self.classes else ["There are no events; --class names what was sought."]
+        self.notes = [] if self.classes else [_NO_EVENTS]
         given = inspect(_files(audio))
         rows = self._placed(tables, given)
         self.problems = [one.problem for one in given if one.problem]
@@ -80,7 +80,8 @@ class Survey:
         if missing and not places:
             raise InputError(
                 f"no event is in the recordings given: there is no file {missing[0].written!r}. "
-                "Names are relative to their table"
+                "Names are relative to their table, and a table without the column filename must "
+                "be named after its recording"
             )
         for strangers, why in (others, "are not among those given"), (missing, "do not exist"):
             if strangers:
@@ -107,8 +108,8 @@ class Survey:
 
     def remarks(self, by: str) -> list[str]:
         """The `notes`, and what becomes of the `undated` recordings in a table `by` this period."""
-        fate = "" if by == "recording" else ", so it counts only with --by recording"
-        return self.notes + clocks.note(f"has no known start{fate}", self.undated, 200)
+        fate = "" if by == "recording" else ", so only --by recording counts the audio"
+        return self.notes + clocks.note(f"the start is not known{fate}", self.undated, 200)
 
     def table(self, by: str) -> pd.DataFrame:
         """The summary `by` recording, hour or day."""
@@ -116,7 +117,7 @@ class Survey:
             return self._by_recording()
         dated = [one for one in self.recordings if one.start]
         if not dated:
-            advice = "has no known start; use --by recording, or name it as 20240501_053000.wav"
+            advice = "the start is not known; use --by recording, or names like 20240501_053000.wav"
             refuse([*self.problems, *self.notes, *clocks.note(advice, self.recordings)])
         events = _only_of(self._events, self.recordings, dated)
         sites, names = pd.factorize(np.array([one.site for one in dated], object), sort=True)
@@ -163,6 +164,11 @@ class Survey:
             "recorded": np.repeat(recorded / SECOND, width),
         }
         return pd.DataFrame(columns)
+
+
+def _names(classes: Iterable[str] | None) -> set[str]:
+    given = [classes] if isinstance(classes, str) else [] if classes is None else classes
+    return {tidy(str(name)) for name in given} - {""}
 
 
 def _texts(values: Any, times: int) -> pd.Series:
