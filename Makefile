@@ -7,7 +7,7 @@ run: .venv/ready
 	.venv/bin/snakemake --cores 8
 
 test: .venv/ready
-	.venv/bin/pytest -q -n auto --maxprocesses 4
+	.venv/bin/pytest -q -rs -n auto --maxprocesses 4
 
 lint: .venv/ready
 	.venv/bin/ruff check .
@@ -21,6 +21,9 @@ bench: .venv/ready .venv-peer/ready
 	.venv/bin/python benchmarks/deconvolution.py --peer .venv-peer/bin/python
 	.venv/bin/python benchmarks/exemplar_solver.py
 	.venv/bin/python benchmarks/interfaces.py
+	.venv/bin/python benchmarks/summary.py
+	.venv/bin/python benchmarks/listen.py
+	.venv/bin/python benchmarks/review.py
 
 .venv/ready: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

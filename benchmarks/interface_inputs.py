@@ -57,6 +57,10 @@ def write_inputs(folder: Path, scale: int, kinds: np.ndarray, rng: np.random.Gen
             if number < 8 * scale:
                 soundfile.write(folder / f"takes/{number}.wav", samples, RATE)
                 weak.append((f"takes/{number}.wav", ",".join(sorted({e[2] for e in events}))))
+    for suffix in ".flac", ".mp3":
+        with soundfile.SoundFile(folder / f"long{suffix}", "w", RATE, 1) as packed:
+            for block in soundfile.blocks(folder / "long.wav", RATE):
+                packed.write(block)
     columns = "filename onset offset event_label"
     write_table(folder / "weak.tsv", "filename event_labels", weak)
     write_table(folder / "events.tsv", columns, timed)

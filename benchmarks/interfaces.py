@@ -2,8 +2,9 @@
 
     python benchmarks/interfaces.py [--only REGEX] [--seed N]
 
-Every case is a fresh process on synthetic input. For Python, the time is that of the call alone;
-for the others, of the whole command. Memory is that of the largest process.
+`review`, `summary` and `listen` have scripts of their own. Every case is a fresh process on
+synthetic input. For Python, the time is that of the call alone; for the others, of the whole
+command. Memory is that of the largest process.
 """
 
 import argparse
@@ -73,10 +74,7 @@ def cases(scale: int) -> Iterator[Case]:
     for method in METHODS:
         yield from method_cases(method)
     yield Case("score", "command line", EVENTS, command_line("score true.tsv found.tsv"))
-    call, setup = (
-        "compare(Path('true.tsv'), Path('found.tsv'))",
-        "from earmark.events.comparing import compare",
-    )
+    call, setup = "score('true.tsv', 'found.tsv')", "from earmark import score"
     yield Case("score", "python", EVENTS, python(call, setup))
 
     paper = f"-n --configfile {shlex.quote(str(ROOT / 'config/paper.yaml'))} --config dataset=clips"
@@ -134,6 +132,14 @@ def method_cases(method: str) -> Iterator[Case]:
     if method == "earmark":
         command = command_line(f"detect {model} long.wav --plot long.png")
         yield Case(f"{method} detect --plot", "command line", LONG, command, trained)
+        for audio in "long.flac", "long.mp3":
+            command = command_line(f"detect {model} {audio}")
+            yield Case(f"{method} detect {audio}", "command line", LONG, command, trained)
+        for audio in "long.wav", "long.mp3":
+            command = command_line(f"suggest {model} {audio}")
+            yield Case(f"{method} suggest {audio}", "command line", LONG, command, trained)
+        call = "model.suggest('long.wav')"
+        yield Case(f"{method} suggest long.wav", "python", LONG, python(call, loaded), trained)
 
     options = f"labels=../../x1/clips recordings=../takes method={method}"
     annotate = workflow(f"annotate --config {options}", method)

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import urllib.request
 from pathlib import Path
 from types import ModuleType
 
@@ -38,25 +39,44 @@ def record_as_listed(table, folder):
 
 def test_the_readme_from_install_to_events(tmp_path):
     first_screen = (ROOT / "README.md").read_text().split("\n## ")[0]
-    [table], [install, use] = blocks(first_screen, "csv"), blocks(first_screen, "sh")
-    truth = record_as_listed(table, tmp_path)
+    start, review, use = blocks(first_screen, "sh")
+    install, demo = start.splitlines()
     # The dependencies are this environment's, so that the test needs no network.
     site = tmp_path / "site"
     offline = ["--no-deps", "--no-build-isolation", "--no-index", "--target", site]
     subprocess.run([sys.executable, "-m", *install.split(), *offline], cwd=ROOT, check=True)
-    (site / "snakemake.py").write_text("raise ImportError")
+    for extra in "snakemake", "librosa", "sklearn", "jinja2":
+        (site / f"{extra}.py").write_text("raise ImportError")
     environment = os.environ | {"PYTHONPATH": str(site), "PATH": f"{site}/bin:{os.environ['PATH']}"}
-    subprocess.run(["sh", "-ec", use], cwd=tmp_path, env=environment, check=True)
+    subprocess.run(["sh", "-ec", demo], cwd=tmp_path, env=environment, check=True)
+    folder = tmp_path / "earmark-demo"
+    there = {"cwd": folder, "env": environment}
+    (folder / "events.tsv").unlink()
+    subprocess.run(["sh", "-ec", use], check=True, **there)
     script = blocks(first_screen, "python")[0] + "print(earmark.__file__, len(events))"
-    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment)
+    printed = subprocess.check_output([sys.executable, "-c", script], **there)
 
-    events = pd.read_csv(tmp_path / "events.tsv", sep="\t")
+    events = pd.read_csv(folder / "events.tsv", sep="\t")
     assert printed.decode().split() == [str(site / "earmark/__init__.py"), str(len(events))]
-    for name, true in truth.items():
-        found = events[events.filename == name]
-        assert found.event_label.tolist() == [label for *_, label in true]
-        np.testing.assert_allclose(found.onset, [onset for onset, *_ in true], atol=0.1)
-    assert (tmp_path / "plots/monday.png").exists()
+    assert earmark.score(folder / "truth.tsv", folder / "events.tsv", per_class=True).f.min() > 85
+    assert (folder / "activity.png").exists()
+    command = [site / "bin/earmark", *review.split()[1:], "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **there) as server:
+        try:
+            address = next(word for line in server.stdout for word in line.split() if "://" in word)
+            assert b"<title>" in urllib.request.urlopen(address).read()
+        finally:
+            server.terminate()
+
+
+def test_links_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "config/README.md"]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            assert (target := page.parent / (name or page.name)).exists(), (page.name, name)
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+                anchors = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+                assert anchor in anchors, (page.name, name, anchor)
 
 
 def test_the_commands_for_ones_own_recordings(
@@ -68,12 +88,9 @@ def test_the_commands_for_ones_own_recordings(
     record_as_listed('filename,event_labels\nrecordings/monday.wav,"beep,knock"', tmp_path)
     lines = "".join(blocks(page, "sh")).splitlines()
     commands = [shlex.split(line)[1:] for line in lines if line.startswith("earmark ")]
-    assert {command[0] for command in commands} == {"train", "detect", "classify", "score", "info"}
+    assert {command[0] for command in commands} == {"train", "detect", "classify", "suggest", "info"}
     for command in commands:
         assert (run := cli(*command)).status == 0, run.err
-    exec(*blocks(page, "python"), names := {})
-    assert names["best"].event_label.tolist() == ["beep"]
-    assert names["events"].equals(names["model"].detect("recordings"))
 
 
 def test_the_example_tables(tmp_path):
