@@ -72,7 +72,8 @@ def test_the_readme_from_install_to_events(tmp_path):
 def test_links_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "config/README.md"]:
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            assert (target := page.parent / (name or page.name)).exists(), (page.name, name)
+            target = page.parent / (name or page.name)
+            assert target.exists(), (page.name, name)
             if anchor:
                 titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
                 anchors = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
@@ -88,7 +89,13 @@ def test_the_commands_for_ones_own_recordings(
     record_as_listed('filename,event_labels\nrecordings/monday.wav,"beep,knock"', tmp_path)
     lines = "".join(blocks(page, "sh")).splitlines()
     commands = [shlex.split(line)[1:] for line in lines if line.startswith("earmark ")]
-    assert {command[0] for command in commands} == {"train", "detect", "classify", "suggest", "info"}
+    assert {command[0] for command in commands} == {
+        "train",
+        "detect",
+        "classify",
+        "suggest",
+        "info",
+    }
     for command in commands:
         assert (run := cli(*command)).status == 0, run.err
 

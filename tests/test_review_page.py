@@ -17,7 +17,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 from review_server import PATIENCE, review, table_rows, until, write_takes
 
 import earmark
-from earmark.review.labels import DEFAULT_NAME
+from earmark.labels.data import REVIEW_TABLE
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 CURRENT = ".card[aria-current=true]:visible"
@@ -99,7 +99,7 @@ def name(page, label, key="Enter"):
 
 
 def test_from_one_mark_to_a_model_with_a_threshold(visit, tmp_path):
-    truth, table = write_takes(tmp_path, 12), tmp_path / DEFAULT_NAME
+    truth, table = write_takes(tmp_path, 12), tmp_path / REVIEW_TABLE
 
     def judge(page):
         card = page.locator(CURRENT).evaluate("card => ({...card.dataset})")
@@ -181,7 +181,7 @@ def fixed_model(model_file):
 
 def test_marks_are_moved_renamed_deleted_and_undone(visit, tmp_path, fixed_model):
     sounds.write(tmp_path / "a.wav", np.random.default_rng(0).normal(0, 0.01, 160_000))
-    table = tmp_path / DEFAULT_NAME
+    table = tmp_path / REVIEW_TABLE
 
     def saved():
         expect(page.locator("#saved")).to_have_attribute("data-state", "saved")
@@ -227,7 +227,7 @@ def test_a_second_tab_a_reload_an_editor_and_a_kill_lose_nothing(visit, tmp_path
     markup = "<img src=x onerror=alert(1)>"
     sounds.write(tmp_path / f"{markup}.wav", np.random.default_rng(0).normal(0, 0.01, 160_000))
     (tmp_path / f"{markup}.txt").write_text("8\t9\tfrog\n")
-    table = tmp_path / DEFAULT_NAME
+    table = tmp_path / REVIEW_TABLE
 
     def shown(page, *labels):
         marks = "scene.boxes.filter(box => box.kind == 'mark').map(box => box.label)"

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from earmark.labels.annotation import NO_CLASS, Mark
-from earmark.review.answers import OPEN, RIGHT, UNSURE, WRONG, answers
 from earmark.review.finds import FIND
 from earmark.review.precision import Sample, hashes
+from earmark.suggesting.answers import OPEN, RIGHT, UNSURE, WRONG, answers
 
 
 def finds_at(onsets, length=0.2, **fields):

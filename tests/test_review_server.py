@@ -14,10 +14,11 @@ from review_server import review, table_rows, until, write_takes
 
 import earmark
 from earmark.labels.annotation import Detection
+from earmark.labels.data import REVIEW_TABLE
 from earmark.review import exports
 from earmark.review.asking import measure_class
 from earmark.review.finds import Search, Searched, packed
-from earmark.review.labels import DEFAULT_NAME, Labels
+from earmark.review.labels import Labels
 from earmark.review.library import Library
 
 KEPT_MODEL = Path(__file__).parent / "models_v2" / "earmark.earmark"
@@ -122,7 +123,7 @@ def test_a_kill_loses_nothing_and_leaves_no_process(tmp_path):
             return True
 
     assert children and until(lambda: all(map(has_ended, children)))
-    assert [float(row["onset"]) for row in table_rows(tmp_path / DEFAULT_NAME)] == [0, 1, 2, 3, 4]
+    assert [float(row["onset"]) for row in table_rows(tmp_path / REVIEW_TABLE)] == [0, 1, 2, 3, 4]
     with review(tmp_path) as server:
         assert [mark["onset"] for mark in server.get("recording", recording=1)["marks"]] == [
             *range(5)
@@ -171,7 +172,7 @@ def test_verdicts_that_the_model_has_learned_do_not_count_as_its_sample(tmp_path
     events = write_takes(tmp_path, 1)["take0.wav"]
     header = "filename\tonset\toffset\tevent_label\tsampled\n"
     rows = [f"take0.wav\t{onset}\t{offset}\t{label}\tyes\n" for onset, offset, label in events]
-    (table := tmp_path / DEFAULT_NAME).write_text(header + "".join(rows[1:]))
+    (table := tmp_path / REVIEW_TABLE).write_text(header + "".join(rows[1:]))
     model, labels = earmark.train(table), Labels(Library([tmp_path]), None)
     table.write_text(header + "".join(rows))
     search, found = Search(model, np.ones(1), None), [Detection(*one, 0.9, 0, 1) for one in events]

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from earmark.errors import InputError
 from earmark.labels.annotation import NO_CLASS, Mark
-from earmark.labels.data import read_all
+from earmark.labels.data import REVIEW_TABLE, read_all
 from earmark.review import labels as labels_module
-from earmark.review.labels import DEFAULT_NAME, Labels
+from earmark.review.labels import Labels
 from earmark.review.library import Library
 from earmark.review.session import Session
 from earmark.review.table import Edit, Table
@@ -183,8 +183,8 @@ def test_the_default_table_leaves_a_folder_of_clips_as_it_was(tmp_path, caplog):
     before = read_all([sounds.write_clips(tmp_path, each=1)])
     labels = opened(tmp_path)
     labels.table.change([Edit(labels.library.paths[0], None, Mark("dog", 0, 0.1))])
-    assert labels.table.path == tmp_path / DEFAULT_NAME
-    assert read_all([tmp_path]) == before and not caplog.records
+    assert labels.table.path == tmp_path / REVIEW_TABLE
+    assert read_all([tmp_path]) == before and REVIEW_TABLE in caplog.text
 
 
 def test_a_review_of_the_whole_shows_those_of_its_parts(tmp_path):
@@ -238,3 +238,13 @@ def test_bad_arguments_get_a_message(cli, take, arguments, message):
     Path("notes.md").write_text("Heard an owl.\n")
     run = cli("review", *arguments, "--no-browser")
     assert run.status == 1 and message in run.err
+
+
+def test_training_on_a_reviewed_folder_names_the_table(cli, tmp_path):
+    for name in "pond1.wav", "wood1.wav":
+        sounds.write(tmp_path / name, np.zeros(sounds.RATE))
+    (tmp_path / REVIEW_TABLE).write_text(
+        "filename\tonset\toffset\tevent_label\npond1.wav\t0\t1\tfrog\n"
+    )
+    run = cli("train", ".", "-o", "model")
+    assert run.status == 1 and f"{REVIEW_TABLE}: holds the marks of a review" in run.err

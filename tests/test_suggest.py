@@ -16,7 +16,7 @@ from earmark.applying import Source
 from earmark.labels.annotation import NO_CLASS, Annotation, Detection, Mark, Recording
 from earmark.suggesting import choose, selection
 from earmark.suggesting.selection import Posterior
-from earmark.suggesting.shortlist import Shortlist, verdicts_on
+from earmark.suggesting.shortlist import Shortlist
 
 quick = settings(max_examples=40, deadline=None, derandomize=True)
 COLUMNS = ["filename", "onset", "offset", "event_label"]
@@ -115,7 +115,7 @@ def test_questions_are_unlike_each_other_and_earlier_verdicts(model_file, tmp_pa
         ([Mark("beep", 1.2, 1.2)], [1, np.nan, np.nan]),
         ([Mark("beep", 1.9, 3.0)], [np.nan] * 3),
         ([Mark("knock", 1, 2, "absent")], [np.nan, 0, np.nan]),
-        ([Mark("knock", 1, 2, "unknown")], [-1, -1, np.nan]),
+        ([Mark("knock", 1, 2, "unknown")], [np.nan]),
         ([Mark("beep", 1, 2), Mark(None, 0, 4, "absent")], [1, 0, np.nan]),
         ([NO_CLASS], [0, 0, 0]),
         ([Mark("beep", extent="somewhere")], [np.nan] * 3),
@@ -125,7 +125,9 @@ def test_questions_are_unlike_each_other_and_earlier_verdicts(model_file, tmp_pa
 )
 def test_what_each_kind_of_label_answers(marks, expected):
     events = [find(1, 2), find(1, 2, "knock"), find(5, 6)]
-    np.testing.assert_array_equal(verdicts_on(events, Annotation(marks)), expected)
+    shortlist = Shortlist(10, np.random.default_rng(0))
+    shortlist.add(Source("take", None), events, Annotation(marks))
+    np.testing.assert_array_equal([one.verdict for one in sorted(shortlist.candidates())], expected)
 
 
 @quick

@@ -23,6 +23,9 @@ from earmark.labels.sheet import WORKBOOKS, NotLabelsError, Sheet
 
 # Praat, ELAN, JAMS, HTK, Sonic Visualiser, evsonganaly and AviaNZ.
 _OTHER_FORMATS = (".textgrid", ".eaf", ".jams", ".lab", ".svl", ".not.mat", ".wav.data", *WORKBOOKS)
+# A folder's tables must cover all its recordings, and this one seldom does. So it has a suffix that
+# a folder's tables have not, and counts only when it is named.
+REVIEW_TABLE = "earmark-review.tab"
 _AS_DATA = "to train on this table, give its path as DATA"
 
 
@@ -179,6 +182,8 @@ class _Data:
             self.doubts.append(
                 f"{file}: earmark lacks this format; save it as CSV, or move it away"
             )
+        elif file.name == REVIEW_TABLE:
+            self.doubts.append(f"{file}: holds the marks of a review; {_AS_DATA}")
         elif file.suffix.lower() in SUFFIXES:
             try:
                 sheet = read_sheet(file, *self.options)

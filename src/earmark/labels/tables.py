@@ -32,7 +32,7 @@ _ABOUT_TIME = re.compile("onset|offset|start|begin|end|stop|time|duration|length
 
 def find_header(sheet: Sheet, headers: list[Header]) -> Header | None:
     """The first of the `sheet`'s possible `headers` that names two columns, or was meant to."""
-    named = (header for header in headers if len(_places(header, sheet.label_column)) > 1)
+    named = (header for header in headers if len(column_places(header, sheet.label_column)) > 1)
     meant = (
         header
         for header in headers
@@ -43,7 +43,7 @@ def find_header(sheet: Sheet, headers: list[Header]) -> Header | None:
 
 def read_table(sheet: Sheet, header: Header) -> None:
     """Add the rows below `header` to their `sheet`."""
-    places = _places(header, sheet.label_column)
+    places = column_places(header, sheet.label_column)
     others = [key for place, key in enumerate(header.keys) if place not in places.values()]
     # With times in columns of unknown names, a table of events must not pass for weak labels.
     sheet.timed = bool({"onset", "offset"} & places.keys()) or (
@@ -92,7 +92,7 @@ def read_table(sheet: Sheet, header: Header) -> None:
 
 def label_places(header: Header, label_column: str | None) -> list[int]:
     """The columns of `header` that hold labels: the one named `label_column`, or all usual ones."""
-    places = _places(header, label_column)
+    places = column_places(header, label_column)
     columns = [places["event_label"]] if "event_label" in places else []
     if not label_column:
         columns += [at for at in _more_labels(header) if at not in columns]
@@ -135,7 +135,7 @@ def too_many_cells(header: Header) -> str:
     )
 
 
-def _places(header: Header, label_column: str | None) -> dict[str, int]:
+def column_places(header: Header, label_column: str | None) -> dict[str, int]:
     columns = dict(_COLUMNS)
     columns["event_label"] += tuple(header.keys[at] for at in _more_labels(header))
     if label_column:

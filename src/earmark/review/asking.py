@@ -9,10 +9,10 @@ import numpy as np
 from earmark.audio.reading import expansion
 from earmark.labels.annotation import Annotation, Detection, Mark
 from earmark.review import precision
-from earmark.review.answers import OPEN, answers
 from earmark.review.finds import Search, by_recording, unpacked
 from earmark.review.labels import Labels
 from earmark.suggesting import choose
+from earmark.suggesting.answers import OPEN, answers
 
 _MOST_OFFERED = 8000  # finds that `choose` picks from, so that its time has a bound
 _MOST_BARE = 100  # recordings without such finds, in which it looks for what was missed

@@ -16,17 +16,13 @@ from earmark.audio.finding import find_files
 from earmark.errors import InputError
 from earmark.files import digest, write_fault
 from earmark.labels.annotation import NO_CLASS, Annotation, Mark, Recording
-from earmark.labels.data import read_all
+from earmark.labels.data import REVIEW_TABLE, read_all
 from earmark.labels.label_files import holds_labels, pair, read_sheet
 from earmark.labels.locating import Locator
 from earmark.labels.protecting import protect
 from earmark.review.library import Library, key
 from earmark.review.rows import Rows
 from earmark.review.table import Row, Table, located
-
-# `earmark train FOLDER` reads every .tsv, .csv and .txt in the folder, and would then miss labels
-# for the other recordings. Under this suffix the table counts only when it is named.
-DEFAULT_NAME = "earmark-review.tab"
 
 
 class Labels:
@@ -111,7 +107,7 @@ class Labels:
         for recording, own in pair(sorted(files)).items():
             if key(recording) in self.library.numbers:
                 yield from ((recording, file) for file in own if key(file) not in taken)
-        earlier = [file for file in files if file.name == DEFAULT_NAME and not self._is_named]
+        earlier = [file for file in files if file.name == REVIEW_TABLE and not self._is_named]
         yield from ((None, file) for file in sorted(earlier) if key(file) not in taken)
 
 
@@ -134,7 +130,7 @@ def _default_table(library: Library) -> Path:
     homes = sorted(set(library.homes))
     name = f"{homes[0].name[:40]}-{digest(str(homes[0].resolve()))[:8]}.tab"
     spare = Path(click.get_app_dir("earmark"), "reviews", name)
-    places = [*(home / DEFAULT_NAME for home in homes), spare]
+    places = [*(home / REVIEW_TABLE for home in homes), spare]
     for place in sorted(places, key=lambda place: not place.exists()):
         if not write_fault(place, set()):
             return place

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv
 
-from earmark.review.answers import OPEN, RIGHT, UNSURE
+from earmark.suggesting.answers import OPEN, RIGHT, UNSURE
 
 STRATA = (0.1, 0.3, 0.5, 0.8)  # the lowest score of each
 THRESHOLDS = tuple(step / 100 for step in range(10, 100))

@@ -30,7 +30,7 @@ class Rows:
             text = ("," if path.suffix.lower() == ".csv" else "\t").join(_NEEDED + _OPTIONAL) + "\n"
         self.sheet = sheet = Sheet(path, None, None, text)
         header = tables.find_header(sheet, list(sheet.possible_headers()))
-        self._places = tables._places(header, None) if header else {}
+        self._places = tables.column_places(header, None) if header else {}
         if not header or raven.is_header(header) or self._places.keys() < set(_NEEDED):
             raise InputError(f"{path}: needs a header with the columns {', '.join(_NEEDED)}")
         tables.read_table(sheet, header)

@@ -15,7 +15,6 @@ from earmark.errors import InputError
 from earmark.labels.annotation import Mark, tidy
 from earmark.model import DEFAULT_THRESHOLD
 from earmark.review import asking, exports, precision
-from earmark.review.answers import OPEN, answers
 from earmark.review.finds import Search, above, unpacked
 from earmark.review.labels import Labels
 from earmark.review.learner import Learner
@@ -23,6 +22,7 @@ from earmark.review.library import Library, file_rate, key
 from earmark.review.rows import PRESENT
 from earmark.review.table import Edit
 from earmark.review.thresholds import Thresholds
+from earmark.suggesting.answers import OPEN, answers
 
 _MOST_SHOWN = 10_000  # finds of one recording
 _MOST_PROBLEMS = 50

@@ -9,13 +9,12 @@ import numpy as np
 
 from earmark.applying import Source
 from earmark.labels.annotation import Annotation, Detection
+from earmark.suggesting.answers import OPEN, RIGHT, UNSURE, WRONG, answers
 from earmark.suggesting.selection import doubt, tempered
 
 SAME_SOUND = 0.3  # the intersection over union from which two events are one sound
 _MOST_ANSWERED = 200
-_UNSURE = -1
-# In this order: a mark holds inside a checked stretch.
-_VERDICTS = {"absent": 0, "unknown": _UNSURE, "present": 1}
+_VERDICTS = {OPEN: math.nan, WRONG: 0.0, RIGHT: 1.0}
 
 
 class Candidate(NamedTuple):
@@ -41,17 +40,17 @@ class Shortlist:
             return
         doubts = doubt(tempered(np.array([event.score for event in events])))
         keys = doubts**2 / self._rng.exponential(size=len(events))
-        columns = verdicts_on(events, annotation).tolist(), doubts.tolist(), keys.tolist()
-        for event, verdict, own, key in zip(events, *columns, strict=True):
-            if verdict == _UNSURE:
+        columns = _answers_to(events, annotation).tolist(), doubts.tolist(), keys.tolist()
+        for event, answer, own, key in zip(events, *columns, strict=True):
+            if answer == UNSURE:
                 continue
-            if is_open := math.isnan(verdict):
+            if is_open := answer == OPEN:
                 self.doubts[event.label] += own
             kept = self._kept[event.label, is_open]
             if len(kept) < self._size:
-                heapq.heappush(kept, (key, Candidate(source, event, verdict)))
+                heapq.heappush(kept, (key, Candidate(source, event, _VERDICTS[answer])))
             elif key > kept[0][0]:
-                heapq.heapreplace(kept, (key, Candidate(source, event, verdict)))
+                heapq.heapreplace(kept, (key, Candidate(source, event, _VERDICTS[answer])))
 
     def candidates(self) -> list[Candidate]:
         """The sample, in which the classes take turns."""
@@ -67,31 +66,10 @@ class Shortlist:
         return [candidate for *_, candidate in sorted(ranked)]
 
 
-def verdicts_on(events: list[Detection], annotation: Annotation) -> np.ndarray:
-    """What the `annotation` says of each of the `events`: 1, 0, −1 for unsure, or NaN for nothing.
-
-    A mark is about an event if either holds the other's middle.
-    """
-    verdicts = np.full(len(events), np.nan)
-    if not (events and annotation):
-        return verdicts
-    onsets, offsets = np.transpose([event[:2] for event in events])
-    middles, labels = (onsets + offsets) / 2, np.array([event.label for event in events])
-    order, reach = np.argsort(middles), (offsets - onsets).max() / 2
-    ordered, listed = middles[order], annotation.weak_labels
-    for presence, verdict in _VERDICTS.items():
-        for mark in annotation:
-            if mark.presence != presence or (presence, mark.extent) == ("present", "somewhere"):
-                continue
-            first, last = np.searchsorted(ordered, [mark.onset - reach, mark.offset + reach])
-            near, middle = order[first : last + 1], (mark.onset + mark.offset) / 2
-            about = (mark.onset <= middles[near]) & (middles[near] <= mark.offset)
-            about |= (onsets[near] <= middle) & (middle <= offsets[near])
-            if mark.extent == "clip":  # it is one sound, and so of no other class
-                verdicts[near[np.isnan(verdicts[near])]] = 0
-            if mark.label and presence != "unknown":
-                about &= labels[near] == mark.label
-            elif math.isinf(mark.offset) and presence == "absent":
-                about &= ~np.isin(labels[near], listed)  # those may still lie anywhere in it
-            verdicts[near[about]] = verdict
-    return verdicts
+def _answers_to(events: list[Detection], annotation: Annotation) -> np.ndarray:
+    """A sound of which someone was unsure is not asked again under another class either."""
+    onsets, offsets, labels, *_ = zip(*events, strict=True)
+    classes, rows = np.unique(labels, return_inverse=True)
+    unsure = (mark._replace(label=None) for mark in annotation if mark.presence == "unknown")
+    finds = {"onset": np.array(onsets), "offset": np.array(offsets), "row": rows}
+    return answers(finds, annotation | unsure, classes.tolist())
