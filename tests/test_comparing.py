@@ -3,7 +3,7 @@ import pytest
 from sounds import write
 
 from earmark.errors import InputError
-from earmark.events import comparing
+from earmark.events import pairing
 from earmark.events.comparing import compare
 
 
@@ -55,8 +55,8 @@ def test_a_name_that_fits_two_recordings_is_refused(tmp_path):
 
 
 def test_recordings_of_one_name_are_not_compared_in_pairs(tmp_path, monkeypatch):
-    pairs, fit = [], comparing._fit
-    monkeypatch.setattr(comparing, "_fit", lambda *given: pairs.append(given) or fit(*given))
+    pairs, fit = [], pairing._fit
+    monkeypatch.setattr(pairing, "_fit", lambda *given: pairs.append(given) or fit(*given))
     reference = table(tmp_path / "a/true.tsv", *[(f"{n}/take.wav", 1) for n in range(200)])
     estimate = table(tmp_path / "b/found.tsv", *[(f"{n}/take.wav", 1) for n in range(100, 300)])
     assert precision_and_recall(reference, estimate) == (50, 50)

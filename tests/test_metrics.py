@@ -156,7 +156,7 @@ WHOLE_SECONDS = st.tuples(st.integers(0, 8), st.integers(1, 10)).map(lambda x: (
 def test_each_point_of_a_curve_is_a_largest_matching_by_overlap(spans, scored):
     true = [Event(*span, "a") for span in spans]
     found = [Scored(*span, "a", score) for span, score in scored]
-    curve = class_curves({0: true}, {0: found}, RULES["overlap"])["a"]
+    curve = class_curves({0: true}, {0: found}, RULES["overlap"], 0.5)["a"]
     assert curve.scores.tolist() == sorted({one.score for one in found}, reverse=True)
     for place in range(len(curve.scores)):
         kept = [Event(*one[:3]) for one in found if one.score >= curve.threshold(place)]

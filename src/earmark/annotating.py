@@ -38,7 +38,7 @@ def data_digest(
     unlabelled: Sequence[Path] = (),
     label: str | None = None,
 ) -> str:
-    """Changes with the labels and the audio. Training will report what cannot be read.
+    """A digest of the labels and the audio. What cannot be read is left for training to report.
 
     Args:
         data: The tables and folders to train on.

@@ -25,7 +25,7 @@ from earmark.audio.reading import (
 )
 from earmark.errors import InputError, refuse
 from earmark.files import stamp
-from earmark.labels.annotation import Detection
+from earmark.labels.annotation import SAMPLES, Detection
 from earmark.labels.tables import name_in, table_text
 from earmark.model import Method, Threshold
 from earmark.progress import Advance, progress
@@ -38,8 +38,7 @@ if TYPE_CHECKING:
 
 CLASSIFY_COLUMNS = ("filename", "event_label", "score")
 DETECT_COLUMNS = ("filename", "onset", "offset", "event_label", "score")
-SAMPLES = "<samples>"  # the `filename` of an array
-_SHORT_SECONDS = 120  # shorter recordings share the cores; a longer one has them all
+_SHORT_SECONDS = 120  # shorter recordings run side by side; a longer one gets all the cores
 
 Row = tuple[Any, ...]
 
@@ -67,11 +66,9 @@ def find_sources(audio: Any) -> list[Source]:
     """
     if isinstance(audio, np.ndarray) and audio.dtype.kind in "fiu":
         raise InputError("samples need their rate: pass (samples, rate)")
-    # A DataFrame would give the names of its columns.
-    is_list = isinstance(audio, Iterable) and not (
-        isinstance(audio, str | bytes | os.PathLike) or hasattr(audio, "columns")
-    )
-    items = list(audio) if is_list and not _is_pair(audio) else [audio]
+    is_frame = hasattr(audio, "columns")  # listing one would give the names of its columns
+    is_single = isinstance(audio, str | bytes | os.PathLike) or is_frame or _is_pair(audio)
+    items = list(audio) if isinstance(audio, Iterable) and not is_single else [audio]
     sources: dict[object, Source] = {}
     for number, item in enumerate(items, 1):
         if _is_pair(item):
@@ -159,9 +156,7 @@ def _each(
     store: Store | None,
 ) -> list[Outcome]:
     # Progress counts bytes, as a compressed file must be decoded to learn its length.
-    sizes = [
-        one[0].nbytes if isinstance(one, tuple) else stamp(Path(name))[0] for name, one in sources
-    ]
+    sizes = list(map(_bytes, sources))
     with progress(title, sum(sizes)) as advance:
 
         def attempt(index: int, longest: float = math.inf) -> Outcome | None:
@@ -187,6 +182,11 @@ def _each(
         return cast(list[Outcome], [done or attempt(index) for index, done in enumerate(short)])
 
 
+def _bytes(source: Source) -> int:
+    name, audio = source
+    return audio[0].nbytes if isinstance(audio, tuple) else stamp(Path(name))[0]
+
+
 def problems(outcomes: Iterable[Outcome]) -> list[str]:
     """A line for each recording that could not be read whole.
 
@@ -206,11 +206,9 @@ def table(outcomes: list[Outcome], columns: tuple[str, ...], path: Path | None) 
     """
     if not any(outcome.read for outcome in outcomes):
         refuse(problems(outcomes))
-    names = [name_in(path, outcome.source.name) for outcome in outcomes]
-    pairs = zip(names, outcomes, strict=True)
-    return table_text(
-        columns, [(name, *row)[: len(columns)] for name, outcome in pairs for row in outcome.rows]
-    )
+    named = [(name_in(path, outcome.source.name), outcome.rows) for outcome in outcomes]
+    cells = [(name, *row)[: len(columns)] for name, rows in named for row in rows]
+    return table_text(columns, cells)
 
 
 def as_frame(outcomes: list[Outcome], columns: tuple[str, ...]) -> "pd.DataFrame":
@@ -220,9 +218,8 @@ def as_frame(outcomes: list[Outcome], columns: tuple[str, ...]) -> "pd.DataFrame
         outcomes: From `detect_each` or `classify_each`.
         columns: `DETECT_COLUMNS` or `CLASSIFY_COLUMNS`.
     """
-    frame = rows_frame(
-        [(source.name, *row) for source, rows, *_ in outcomes for row in rows], columns
-    )
+    rows = [(outcome.source.name, *row) for outcome in outcomes for row in outcome.rows]
+    frame = rows_frame(rows, columns)
     if lines := problems(outcomes):
         error = InputError("\n".join(lines))
         error.results = frame
@@ -231,7 +228,7 @@ def as_frame(outcomes: list[Outcome], columns: tuple[str, ...]) -> "pd.DataFrame
 
 
 def rows_frame(rows: Iterable[Row], columns: tuple[str, ...]) -> "pd.DataFrame":
-    """The first cells of the `rows` under these `columns`, whose types hold with no row too."""
+    """The first cells of the `rows` under these `columns`, with the right types even if empty."""
     import pandas as pd
 
     types = {name: str if name in ("filename", "event_label") else float for name in columns}

@@ -9,7 +9,7 @@ _MOST_SHOWN = 200
 class InputError(ValueError):
     """Something the user can fix. The message names the file, the line and the remedy."""
 
-    # When `classify` or `detect` fails on some recordings: the DataFrame for the others.
+    # If only some recordings could not be read: the DataFrame for the others.
     results: Any = None
 
 
@@ -23,5 +23,6 @@ def refuse(problems: Iterable[str]) -> None:
 
 
 def within_limit(what: str, amount: float, limit: float) -> None:
+    """Refuse training data whose `amount` of `what`, such as hours of audio, passes the `limit`."""
     if amount > limit:
         raise InputError(f"training takes at most {limit:,g} {what}, and DATA has {amount:,g}")

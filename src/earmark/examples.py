@@ -28,6 +28,7 @@ class Example(NamedTuple):
 
 
 def lowest_rate(recordings: Sequence[Recording]) -> int:
+    """The lowest sample rate among the `recordings`."""
     return min(measure(audio)[1] for audio, _ in recordings)
 
 
@@ -38,7 +39,7 @@ def check_frames(recordings: Sequence[Recording], features: MelSettings) -> None
 
 
 def check_rates(recordings: Sequence[Recording], features: MelSettings) -> None:
-    """Refuse `recordings` far too slow for the bands of `features`, or say that they set them."""
+    """Refuse `recordings` whose rate cannot fill the `features`; warn if one narrows them."""
     rates = [measure(audio)[1] for audio, _ in recordings]
     slowest = recordings[rates.index(min(rates))].name
     if features.bands_at(round(MUCH_FASTER * min(rates))) < features.bands:
@@ -48,8 +49,8 @@ def check_rates(recordings: Sequence[Recording], features: MelSettings) -> None:
         )
     if max(rates) > MUCH_FASTER * min(rates) and features.high > 0.45 * min(rates):
         logging.getLogger("earmark").warning(
-            "The model hears up to %g Hz only, because %s is sampled at %d Hz.",
-            *(features.high, slowest, min(rates)),
+            f"The model hears up to {features.high:g} Hz only, because {slowest} is sampled at "
+            f"{min(rates)} Hz."
         )
 
 

@@ -52,14 +52,14 @@ def atomic(path: str | Path) -> Iterator[Path]:
 
 
 def discard_drafts() -> None:
-    """For a process that is about to end at once."""
+    """Delete the unfinished files of this process, which is about to end without cleaning up."""
     for draft in list(_drafts):
         draft.unlink(missing_ok=True)
 
 
 @cache
 def _clear_abandoned(folder: Path) -> None:
-    """Once for each folder, so that writing many files there does not list it many times."""
+    """Delete the drafts of killed runs. The cache keeps a folder from being listed repeatedly."""
     for draft in folder.glob(".earmark-*"):
         with suppress(OSError):
             if (owner := _DRAFT.fullmatch(draft.name)) and draft not in _drafts:

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from earmark.applying import DETECT_COLUMNS, SAMPLES, rows_frame
+from earmark.applying import DETECT_COLUMNS, rows_frame
 from earmark.audio.chunks import Chunks
 from earmark.audio.reading import RATES
 from earmark.errors import InputError
-from earmark.labels.annotation import Detection
+from earmark.labels.annotation import SAMPLES, Detection
 from earmark.model import Method, Threshold
 from earmark.streaming import STEP_SECONDS, EventStream
 
@@ -53,7 +53,8 @@ class Stream:
     def flush(self) -> "pd.DataFrame":
         """End the stream, and give the events that `push` has not given."""
         found = [event for block in self._chunks.flush() for event in self._events.push(block)]
-        found += [] if self._ended else self._events.flush()
+        if not self._ended:
+            found += self._events.flush()
         self._ended = True
         return self._table(found)
 

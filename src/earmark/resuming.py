@@ -37,15 +37,14 @@ class Store:
         if output is None or is_stream(output) or not model_file.is_file():
             return None
         output = output.resolve()
-        home = (
-            output if output.is_dir() and not os.access(output.parent, os.W_OK) else output.parent
-        )
+        goes_inside = output.is_dir() and not os.access(output.parent, os.W_OK)
+        home = output if goes_inside else output.parent
         name = f".{output.name[:40]}.{digest(output.name)[:8]}.unfinished"
         code = [file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py"))]
         return cls(home / name, model_file, (settings, hashlib.sha256(b"".join(code)).hexdigest()))
 
     def place(self, recording: Path) -> Path:
-        """Where its results lie. Ask before reading it: a change meanwhile then voids them.
+        """The file for its results. Call this before reading it, so that a later change is noticed.
 
         Args:
             recording: The audio file.
@@ -54,7 +53,7 @@ class Store:
         return self.folder / f"{digest(key)}.json"
 
     def remove(self) -> None:
-        """For a run that has succeeded."""
+        """Delete the store, once the run has succeeded."""
         shutil.rmtree(self.folder, ignore_errors=True)
 
 

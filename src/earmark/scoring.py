@@ -9,6 +9,7 @@ from earmark.events.curves import Curve, class_curves
 from earmark.events.matching import RULES, Rule
 from earmark.events.metrics import Score, rates, score_events
 from earmark.labels.frames import Data
+from earmark.model import DEFAULT_THRESHOLD
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -101,7 +102,7 @@ def metric_rows(sides: Aligned, rule: Rule) -> Rows:
 
 def curves_of(sides: Aligned, rule: Rule) -> dict[str, Curve]:
     """A curve for each class, when the `sides` are matched by this `rule`."""
-    return class_curves(sides.references, sides.estimates, rule)
+    return class_curves(sides.references, sides.estimates, rule, DEFAULT_THRESHOLD)
 
 
 def class_rows(curves: dict[str, Curve]) -> Rows:

@@ -1,4 +1,4 @@
-"""A second Python process, for work in many small steps that threads would take turns at.
+"""A second Python process, for work in small steps, which the GIL keeps threads from sharing.
 
 `multiprocessing` would either fork a process that has threads, or import the user's script again.
 This one is started afresh, gets each call through a pipe, and ends when that pipe closes.
@@ -33,10 +33,8 @@ def sidecar(module: str) -> Iterator[Submit]:
     if thread_count() < 2:
         yield lambda function, *arguments: lambda: function(*arguments)
         return
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    environment |= dict.fromkeys(
-        ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"
-    )
+    one_thread = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+    environment = os.environ | one_thread | {"PYTHONPATH": os.pathsep.join(sys.path)}
     command, pipe = [sys.executable, "-P", "-m", __name__, module], subprocess.PIPE
     with (
         subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment) as process,

@@ -18,13 +18,13 @@ _MOST_THREADS = 8
 
 
 class EventStream:
-    """A method's stream, whose events are rounded and held to their classes' thresholds.
+    """A method's stream, whose events are rounded, and dropped if below their class's threshold.
 
     Args:
         method: A fitted method.
         rate: The true rate of the samples, in Hz.
         threshold: From 0 to 1, for all classes or by class. By default, the model's own.
-        expansion: How many times slower than life the results count time.
+        expansion: The factor of time expansion, by which the results are slowed.
         live: Whether to work at every push. If not, it gathers enough for all cores.
     """
 
@@ -74,7 +74,7 @@ def as_results(found: Iterable[Detection], expansion: float, seconds: float) -> 
 
     Args:
         found: Events at their true times and frequencies.
-        expansion: How many times slower than life the audio plays.
+        expansion: The audio's factor of time expansion.
         seconds: How long it plays.
     """
     end = math.floor(seconds * 1e6) / 1e6  # the last frame may reach past it

@@ -1,7 +1,7 @@
 """A user's samples, which arrive in chunks of any length, as float32 blocks.
 
-What `from_array` infers from a whole array, the axis of time and the depth of wide integers, a
-short chunk does not show. Here each is settled once, and then holds for the rest of the audio.
+`from_array` infers the axis of time and the bit depth of wide integers from a whole array. A short
+chunk does not show them, so here each is settled once, and then holds for the rest of the audio.
 """
 
 from typing import Any
@@ -91,7 +91,7 @@ class Chunks:
         return [_scaled(samples[at : at + length], depth) for at in range(0, count, length)]
 
     def _depth(self, samples: np.ndarray) -> int:
-        """That of the first step that is not digital silence."""
+        """The bit depth of the first step that is not digital silence."""
         if samples.dtype not in self._depths:
             steps = (samples[at : at + self._step] for at in range(0, len(samples), self._step))
             if (first := next(filter(np.any, steps), None)) is None:

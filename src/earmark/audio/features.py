@@ -43,10 +43,8 @@ class MelSettings:
 
     def edges(self) -> np.ndarray:
         """Band b rises from edge b, peaks at edge b + 1 and ends at edge b + 2."""
-        return (
-            np.geomspace(self.low + self.corner, self.high + self.corner, self.bands + 2)
-            - self.corner
-        )
+        shifted = np.geomspace(self.low + self.corner, self.high + self.corner, self.bands + 2)
+        return shifted - self.corner
 
     def bands_at(self, rate: int) -> int:
         """How many of the bands, from the lowest, audio at `rate` holds."""
@@ -116,16 +114,14 @@ class Analyser:
         frames *= self._window
         magnitudes = np.abs(scipy.fft.rfft(frames, self._size)[..., : len(self._filters)])
         spent = min(starts[-1], self._held.shape[1])
-        self._held, self._held_from, self._done = (
-            self._held[:, spent:],
-            self._held_from + spent,
-            ready,
-        )
+        self._held = self._held[:, spent:]
+        self._held_from += spent
+        self._done = ready
         return (magnitudes @ self._filters).mean(axis=0)
 
 
 def frame_count(samples: int, rate: int, settings: MelSettings) -> int:
-    """In so many `samples` at this `rate`, under these `settings`. Any sound has a frame."""
+    """The frames in so many `samples` at this `rate`, under these `settings`; never 0 for sound."""
     return max(min(samples, 1), round(samples / (settings.hop * rate)))
 
 

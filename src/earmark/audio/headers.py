@@ -27,7 +27,7 @@ class Header(NamedTuple):
     encoding: Encoding
     start: int  # the first byte of the samples
     size: int  # the bytes of samples that the file really has
-    expansion: float = 1  # how many times slower than life the file plays
+    expansion: float = 1  # the factor of time expansion
     fault: str | None = None  # why those samples are not the whole recording
     # The recorder's metadata, as it stands in the chunks guan, LIST INFO and wamd.
     guano: bytes = b""

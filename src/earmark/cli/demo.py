@@ -60,11 +60,10 @@ def demo(folder: Path) -> None:
     _write(folder / "events.tsv", found)
 
     true, new = (table[~table.filename.isin(marks.filename)] for table in (truth, found))
-    click.echo(f"\nIn the {true.filename.nunique()} recordings that training never heard:\n")
+    click.echo(f"\nIn the {true.filename.nunique()} recordings that training did not use:\n")
     click.echo("  class    calls  found  missed  false alarms")
-    for name, count, finds, hits in earmark.score(true, new, per_class=True)[
-        ["event_label", "true", "found", "hits"]
-    ].to_numpy():
+    scores = earmark.score(true, new, per_class=True)
+    for name, count, finds, hits in scores[["event_label", "true", "found", "hits"]].to_numpy():
         click.echo(f"  {name:7}  {count:5}  {hits:5}  {count - hits:6}  {finds - hits:12}")
     last, picture = calls[-1].filename, folder / "events.png"
     refuse(outputs._save(picture, lambda: earmark.plot(last, found, truth)))

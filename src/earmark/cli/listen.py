@@ -16,7 +16,7 @@ from earmark.cli.stopping import stopping_afterwards
 from earmark.errors import InputError
 
 if TYPE_CHECKING:
-    from earmark.listening.listener import Heard
+    from earmark.listening.listener import TimedEvent
 
 _ENCODINGS = ["s16le", "s24le", "s32le", "f32le", "f64le", "s16be", "u8"]
 _COLUMNS = ("time", "onset", "offset", "event_label", "score", "clip")
@@ -98,15 +98,15 @@ def listen(
         with stopping_afterwards() as stopped, suppress(BrokenPipeError):
             if not as_json:
                 _print("\t".join(columns) + "\n")
-            for heard in listener.hear(feed, lambda: stopped() or _output_is_closed()):
-                _print(_line(heard, columns, as_json))
+            for timed in listener.events(feed, lambda: stopped() or _output_is_closed()):
+                _print(_line(timed, columns, as_json))
 
 
-def _line(heard: "Heard", columns: tuple[str, ...], as_json: bool) -> str:
+def _line(timed: "TimedEvent", columns: tuple[str, ...], as_json: bool) -> str:
     from earmark.labels.tables import table_text
 
-    time, clip = heard.time.isoformat(timespec="milliseconds"), heard.clip and str(heard.clip)
-    row = (time, *heard.event[:4], clip)[: len(columns)]
+    time, clip = timed.time.isoformat(timespec="milliseconds"), timed.clip and str(timed.clip)
+    row = (time, *timed.event[:4], clip)[: len(columns)]
     if as_json:
         return json.dumps(dict(zip(columns, row, strict=True))) + "\n"
     cells = ["" if cell is None else cell for cell in row]
@@ -126,7 +126,7 @@ def _tell(message: str) -> None:
 
 
 def _output_is_closed() -> bool:
-    """The next event, whose line would show it, may be hours away."""
+    """A failed write would show it too, but the next event may be hours away."""
     if sys.platform == "win32":
         return False
     watch = select.poll()

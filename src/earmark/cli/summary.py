@@ -85,7 +85,6 @@ def summary(
     elif plot:
         from earmark.monitoring.activity import draw_activity
 
-        undrawn = outputs._save(
-            plot, lambda: draw_activity(table if by == "hour" else survey.table("hour"))
-        )
+        hours = table if by == "hour" else survey.table("hour")
+        undrawn = outputs._save(plot, lambda: draw_activity(hours))
     refuse([*survey.problems, *undrawn])

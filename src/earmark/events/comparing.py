@@ -1,8 +1,6 @@
-"""Setting one table or folder of events beside another: which of their names are one recording?"""
+"""Reading true and found events, and grouping them by recording."""
 
-import filecmp
 import logging
-import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,25 +8,18 @@ from earmark.audio.finding import find_files
 from earmark.errors import InputError, refuse
 from earmark.events.curves import Scored
 from earmark.events.metrics import Score, score_events
-from earmark.labels.annotation import Event, mention_lookalikes
+from earmark.events.pairing import Name, pair_names
+from earmark.labels.annotation import SAMPLES, Event, mention_lookalikes
 from earmark.labels.frames import Data, Table, as_tables, read_any
 from earmark.labels.label_files import holds_labels, pair, subjects
 from earmark.labels.locating import Locator, path_parts
 from earmark.labels.sheet import Sheet, seconds
 
 _SCORE_COLUMNS = ("score", "confidence", "probability")
-_SAMPLES = "<samples>"  # what `detect` calls a single array
-
-
-class _Name(NamedTuple):
-    """A recording as a table writes it, and the path which that stands for."""
-
-    written: str
-    path: Path
 
 
 class _Side(NamedTuple):
-    events: dict[_Name, list[Scored]]
+    events: dict[Name, list[Scored]]
     is_one_recording: bool
 
 
@@ -40,7 +31,7 @@ class Aligned(NamedTuple):
     estimate_name: Path
 
     def without_scores(self) -> dict[object, list[Event]]:
-        return {name: _plain(events) for name, events in self.estimates.items()}
+        return {name: _unscored(events) for name, events in self.estimates.items()}
 
 
 def label_files_in(path: Path) -> list[Path]:
@@ -82,21 +73,20 @@ def align(
     true = _side(tables[0], sheets[0], sheets[1])
     found = _side(tables[1], sheets[1], sheets[0], with_scores)
     refuse([*problems, *(one for side in sheets for sheet in side for one in sheet.problems())])
-    same = _match(list(true.events), list(found.events))
-    if (true.is_one_recording or found.is_one_recording) and (
-        len(true.events) == len(found.events) == 1
-    ):
+    same = pair_names(list(true.events), list(found.events))
+    is_one_each = len(true.events) == len(found.events) == 1
+    if is_one_each and (true.is_one_recording or found.is_one_recording):
         same = dict(zip(found.events, true.events, strict=True))
     if true.events and found.events and not same:
+        has_frame = any(table.frame is not None for table in tables)
+        of_frames = ", or to the working folder in a DataFrame" if has_frame else ""
         raise InputError(
             f"{reference} and {estimate} have no recording in common: they start with "
             f"{next(iter(true.events)).path} and {next(iter(found.events)).path}. "
-            "Names are relative to their table"
-            + ", or to the working folder in a DataFrame"
-            * any(t.frame is not None for t in tables)
+            f"Names are relative to their table{of_frames}"
         )
     references: dict[object, list[Event]] = {
-        name: _plain(events) for name, events in true.events.items()
+        name: _unscored(events) for name, events in true.events.items()
     }
     estimates: dict[object, list[Scored]] = {
         same.get(name, ("other", name)): events for name, events in found.events.items()
@@ -106,10 +96,10 @@ def align(
         references = {name: references[name] for name in same.values()}
     if true.is_one_recording and same:
         estimates = {name: estimates[name] for name in same.values()}
-    if strangers := [name for name in found.events if ("other", name) in estimates]:
+    if unlisted := [name for name in found.events if ("other", name) in estimates]:
         logging.getLogger("earmark").warning(
-            "%s does not list %d of the recordings, such as %s; their events are false alarms.",
-            *(reference, len(strangers), strangers[0].written),
+            f"{reference} does not list {len(unlisted)} of the recordings, such as "
+            f"{unlisted[0].written}; their events are false alarms."
         )
     mention_lookalikes(
         event.label for side in (true, found) for events in side.events.values() for event in events
@@ -136,16 +126,15 @@ def events_in(
     refuse([*problems, *(one for sheet in sheets for one in sheet.problems())])
     names = list(side.events)
     if recording and not side.is_one_recording:
-        own = _Name(os.path.normpath(recording), Path(os.path.abspath(recording)))  # noqa: PTH100
-        names = list(_match(names, [own]).values())
+        names = list(pair_names(names, [Name.of(recording, recording)]).values())
     elif len(names) > 1:
         raise InputError(
             f"{table.path}: names {len(names)} recordings; give only the rows of these samples"
         )
-    return _plain(side.events[names[0]]) if names else []
+    return _unscored(side.events[names[0]]) if names else []
 
 
-def _plain(events: list[Scored]) -> list[Event]:
+def _unscored(events: list[Scored]) -> list[Event]:
     return [Event(onset, offset, label) for onset, offset, label, _ in events]
 
 
@@ -178,16 +167,16 @@ def _read(
 def _side(
     table: Table, sheets: list[Sheet], others: list[Sheet], with_scores: bool = False
 ) -> _Side:
-    """The events of `sheets` by recording. The names in `others` show where a table's name ends."""
+    """The events of `sheets` by recording. `others` help to tell which a file is named after."""
     top, locator = table.path if table.is_folder else table.path.parent, Locator()
     known = {_stem(one) for sheet in others for one in subjects(sheet.path)}
     known |= {_stem(name) for sheet in others for name in _filenames(sheet) if name}
 
-    def name_of(place: Path, recording: Path) -> _Name:
+    def name_of(place: Path, recording: Path) -> Name:
         written = place.relative_to(top) if place.is_relative_to(top) else place
-        return _Name(os.path.normpath(written), Path(os.path.abspath(recording)))  # noqa: PTH100
+        return Name.of(written, recording)
 
-    events: dict[_Name, list[Scored]] = {}
+    events: dict[Name, list[Scored]] = {}
     is_one_recording = not table.is_folder
     for sheet in sheets:
         located = locator.locate(sheet, None) if sheet.foreign_names else {}
@@ -203,7 +192,7 @@ def _side(
             own = name_of(subject, subject if beside else next(iter(audio.values()), subject))
             names = dict.fromkeys(filenames or [None], own)
         else:
-            is_one_recording &= filenames == [_SAMPLES]
+            is_one_recording &= filenames == [SAMPLES]
             places = {name: sheet.path.parent / str(name).replace("\\", "/") for name in filenames}
             places |= audio
             names = {name: name_of(places[name], places[name]) for name in filenames}
@@ -217,7 +206,7 @@ def _side(
 
 
 def _filenames(sheet: Sheet) -> list[str | None]:
-    """Entries are slow to make, but only they hold the recordings that a program left unmarked."""
+    """`mark_rows` is quicker, but lacks the unmarked recordings that other programs list."""
     rows = sheet.entries if sheet.foreign_names else sheet.mark_rows()
     return list(dict.fromkeys(row[1] for row in rows))
 
@@ -234,53 +223,3 @@ def _scores(sheet: Sheet) -> dict[int, float | None]:
 
 def _stem(name: str | Path) -> tuple[str, ...]:
     return path_parts(str(name).replace("\\", "/"))[-1:]
-
-
-def _match(references: list[_Name], estimates: list[_Name]) -> dict[_Name, _Name]:
-    """Each estimate's reference: the same file, or else the one whose path ends most like its own.
-
-    Tables get moved, and written to standard output, so a name does not always lead to its file.
-    """
-    by_path = {os.path.realpath(name.path): name for name in references}
-    same = {
-        name: by_path[at] for name in estimates if (at := os.path.realpath(name.path)) in by_path
-    }
-    taken = set(same.values())
-    # Two names fit only if their shared ending is all that one of them wrote. An index for either
-    # case keeps the work linear where thousands of folders hold a file of the same name.
-    endings: dict[tuple[str, ...], list[_Name]] = {}
-    whole: dict[tuple[str, ...], list[_Name]] = {}
-    for name in (name for name in references if name not in taken):
-        parts, written = path_parts(name.path), len(path_parts(name.written))
-        for length in range(1, len(parts) + 1):
-            for index in (endings, whole) if length >= written else (endings,):
-                index.setdefault(parts[-length:], []).append(name)
-    claims: dict[_Name, list[tuple[tuple[int, ...], _Name]]] = {}
-    for name in (name for name in estimates if name not in same):
-        parts, written = path_parts(name.path), len(path_parts(name.written))
-        for length in range(len(parts), 0, -1):
-            ending = (endings if length >= written else whole).get(parts[-length:], [])
-            if fits := {other: fit for other in ending if (fit := _fit(name, other, length))}:
-                best = _only_best(name, [(fit, other) for other, fit in fits.items()])
-                claims.setdefault(best, []).append((fits[best], name))
-                break
-    return same | {_only_best(other, rivals): other for other, rivals in claims.items()}
-
-
-def _fit(one: _Name, other: _Name, shared: int) -> tuple[int, ...] | None:
-    """How well two names that share their last parts agree, unless they are different files."""
-    paths = one.path, other.path
-    if all(map(os.path.isfile, paths)) and not filecmp.cmp(*paths, shallow=False):
-        return None
-    alike = path_parts(one.written) == path_parts(other.written)
-    return shared, alike, one.path.name == other.path.name
-
-
-def _only_best(name: _Name, rivals: list[tuple[tuple[int, ...], _Name]]) -> _Name:
-    rivals = sorted(rivals, reverse=True)
-    if len(rivals) > 1 and rivals[0][0] == rivals[1][0]:
-        raise InputError(
-            f"{name.written} could be {rivals[0][1].written} or {rivals[1][1].written}; "
-            "write the folders in both tables"
-        )
-    return rivals[0][1]

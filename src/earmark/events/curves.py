@@ -10,11 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earmark.events.matching import RULES, Rule, Span, matched
+from earmark.events.matching import Rule, Span, matched
 from earmark.events.metrics import File
 from earmark.labels.annotation import Event
-
-_USUAL_THRESHOLD = 0.5
 
 
 class Scored(NamedTuple):
@@ -30,9 +28,10 @@ class Curve(NamedTuple):
     """One class. Each array has a value for each distinct score, from the highest down."""
 
     true: int
-    scores: np.ndarray  # NaN alone, if an event has none
+    scores: np.ndarray  # a single NaN if any event lacks a score
     found: np.ndarray
     hits: np.ndarray
+    default: float  # the threshold to keep where no found event is worth dropping
 
     @property
     def precision(self) -> np.ndarray:
@@ -48,21 +47,21 @@ class Curve(NamedTuple):
 
     @property
     def best(self) -> int | None:
-        """The place of the highest F, unless nothing was found rightly or scores are lacking."""
+        """The place of the highest F, unless there is no hit or the scores are missing."""
         return int(self.f.argmax()) if self.hits.any() and not np.isnan(self.scores[0]) else None
 
     def threshold(self, place: int) -> float:
         """A threshold that gives the counts at `place`: midway to the next score, for a margin."""
         if place + 1 == len(self.scores):
-            # Nothing found is worth dropping, so there is no reason to be stricter than usual.
-            return min(float(self.scores[place]), _USUAL_THRESHOLD)
+            return min(float(self.scores[place]), self.default)
         return float(self.scores[place : place + 2].mean())
 
 
 def class_curves(
     references: Mapping[File, Iterable[Event]],
     estimates: Mapping[File, Iterable[Scored]],
-    rule: Rule = RULES["onset"],
+    rule: Rule,
+    default: float,
 ) -> dict[str, Curve]:
     """A curve for each class of either side, in the order of their names.
 
@@ -70,6 +69,7 @@ def class_curves(
         references: The true events, by recording.
         estimates: The found events, by recording.
         rule: When a found event counts as a true one.
+        default: The threshold that applies unless a better one is found.
     """
     groups: dict[tuple[str, File], tuple[list[Span], list[tuple[float, float, float]]]]
     groups = defaultdict(lambda: ([], []))
@@ -89,12 +89,13 @@ def class_curves(
         right = set(matched(pairs, sorted(range(len(found)), key=scores.__getitem__, reverse=True)))
         counts[label] += len(true)
         verdicts[label] += [(score, place in right) for place, score in enumerate(scores)]
-    return {label: _curve(counts[label], verdicts[label]) for label in sorted(counts)}
+    return {label: _curve(counts[label], verdicts[label], default) for label in sorted(counts)}
 
 
-def _curve(true: int, verdicts: list[tuple[float, bool]]) -> Curve:
+def _curve(true: int, verdicts: list[tuple[float, bool]], default: float) -> Curve:
     scores, right = np.array(verdicts, float).reshape(-1, 2).T
     if np.isnan(scores).any():
         scores[:] = np.nan
     distinct, places, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
-    return Curve(true, -distinct, sizes.cumsum(), np.bincount(places, right).cumsum().astype(int))
+    hits = np.bincount(places, right).cumsum().astype(int)
+    return Curve(true, -distinct, sizes.cumsum(), hits, default)

@@ -96,5 +96,5 @@ def _hits(true: list[Span], found: list[Span], rule: Rule) -> list[int]:
 
 def _matching(pairs: list[Pair], found: int) -> int:
     if all(len(set(side)) == len(pairs) for side in zip(*pairs, strict=True)):
-        return len(pairs)  # none compete, which is usual, and a grid search scores many times
+        return len(pairs)  # the usual case, in which no two pairs share an event
     return len(matched(pairs, range(found)))

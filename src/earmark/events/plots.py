@@ -32,7 +32,7 @@ _BLOCK_SAMPLES = 1 << 18
 
 
 class Picture(Figure):
-    """A figure that a notebook shows even if pyplot, which would keep it alive, is not in use."""
+    """A figure that a notebook can show without pyplot, which would keep it until it is closed."""
 
     def _repr_png_(self) -> bytes:
         save_figure(self, png := io.BytesIO(), ".png")
@@ -74,9 +74,9 @@ def draw_timeline(
         over = {"transform": below.get_xaxis_transform(), "facecolor": "none", "linewidth": 0.8}
         if len(found_bars) <= 50:  # more outlines would hide the spectrogram
             below.broken_barh(found_bars, (0.01, 0.98), edgecolor=colour, **over)
-    above.set_yticks(range(len(names)), map(_plain, names), fontsize="small", parse_math=False)
+    above.set_yticks(range(len(names)), map(short_text, names), fontsize="small", parse_math=False)
     above.set_ylim(max(1, len(names)) - 0.4, -0.6)
-    above.set_title(_plain(title, 120), loc="left", parse_math=False)
+    above.set_title(short_text(title, 120), loc="left", parse_math=False)
     above.grid(False)
     if not names:
         above.text(0.5, 0.5, "no events", ha="center", va="center", transform=above.transAxes)
@@ -94,7 +94,7 @@ def draw_classes(classes: list[str], portraits: list[np.ndarray], features: MelS
     for place, (name, portrait) in enumerate(zip(classes, portraits, strict=True)):
         axes = figure.add_subplot(rows, columns, place + 1)
         _show(axes, portrait, features.hop, features)
-        axes.set_title(_plain(name, 24), fontsize="medium", parse_math=False)
+        axes.set_title(short_text(name, 24), fontsize="medium", parse_math=False)
     figure.supxlabel("Time (s)")
     figure.supylabel("Frequency (kHz)")
     return figure
@@ -124,11 +124,11 @@ def _show_curve(axes: Axes, name: str, curve: Curve) -> None:
     lines = axes.contour(grid, grid, equal_f, [40, 60, 80], colors="0.85", linewidths=0.7)
     axes.clabel(lines, fmt="F %d", fontsize="x-small", colors="0.6")
     axes.plot(curve.recall, curve.precision, marker="." if len(curve.scores) < 60 else "")
-    caption = "none found rightly"
+    caption = "no hits"
     if (best := curve.best) is not None:
         axes.plot(curve.recall[best], curve.precision[best], "o", color="C3", markersize=8)
         caption = f"best threshold {round(curve.threshold(best), 4):g}: F {curve.f[best]:.0f}"
-    title = f"{_plain(name, 22)} ({curve.true:,} true)\n{caption}"
+    title = f"{short_text(name, 22)} ({curve.true:,} true)\n{caption}"
     axes.set_title(title, fontsize="medium", parse_math=False)
     axes.set(xlim=(0, 104), ylim=(0, 104), xticks=range(0, 101, 25), yticks=range(0, 101, 25))
     axes.spines[["top", "right"]].set_visible(False)
@@ -139,6 +139,13 @@ def save_figure(figure: Figure, path: Path | io.BytesIO, suffix: str) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(path, format=suffix[1:].lower(), dpi=110)
+
+
+def in_decibels(frames: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """The spectrogram `frames` in dB as bands × frames, and the levels to draw white and black."""
+    decibels = 20 * np.log10(np.maximum(frames.T, 1e-20))
+    top = max(np.quantile(decibels, 0.9995), decibels.min() + 1)
+    return decibels, np.clip(np.quantile(decibels, 0.05), top - _RANGE_DB, top - 20), top
 
 
 def _overview(
@@ -178,10 +185,8 @@ def _show(
     slower: float = 1,
     start: float = 0,
 ) -> None:
-    """The axes are those of an editor, for a file that plays `slower` times slower than life."""
-    decibels = 20 * np.log10(np.maximum(frames.T, 1e-20))
-    top = max(np.quantile(decibels, 0.9995), decibels.min() + 1)
-    bottom = max(top - _RANGE_DB, min(np.quantile(decibels, 0.05), top - 20))
+    """The axes are those that an editor shows for a file with the time expansion `slower`."""
+    decibels, bottom, top = in_decibels(frames)
     bands = frames.shape[1]
     extent = (start, start + len(frames) * seconds_each * slower, -0.5, bands - 0.5)
     axes.imshow(
@@ -194,6 +199,7 @@ def _show(
     axes.grid(False)
 
 
-def _plain(text: str, longest: int = _LONGEST_NAME) -> str:
+def short_text(text: str, longest: int = _LONGEST_NAME) -> str:
+    """The end of a user's `text`, in at most `longest` characters that can all be printed."""
     text = "".join(character if character.isprintable() else "?" for character in text)
     return text if len(text) <= longest else f"…{text[1 - longest :]}"

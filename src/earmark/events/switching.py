@@ -1,10 +1,10 @@
-"""An on/off decoder for each class on its own, so that events may overlap."""
+"""Binary Viterbi decoding of each class on its own, so that events may overlap."""
 
 import numpy as np
 
 from earmark.jit import kernel
 
-_SUREST = 1e-3  # no single frame is trusted beyond this
+_EPSILON = 1e-3  # scores stay this far from 0 and 1, so that no single frame decides
 
 
 def switch(scores: np.ndarray, threshold: float, penalty: float | np.ndarray) -> np.ndarray:
@@ -13,8 +13,8 @@ def switch(scores: np.ndarray, threshold: float, penalty: float | np.ndarray) ->
     A frame that is on earns its log odds over those of `threshold`. Each switch costs `penalty`,
     which may differ by class. Classes are off before the first frame and after the last.
     """
-    scores = np.clip(scores, _SUREST, 1 - _SUREST).astype(np.float64)
-    threshold = min(max(threshold, _SUREST / 2), 1 - _SUREST / 2)
+    scores = np.clip(scores, _EPSILON, 1 - _EPSILON).astype(np.float64)
+    threshold = min(max(threshold, _EPSILON / 2), 1 - _EPSILON / 2)
     evidence = np.log(scores / (1 - scores)) - np.log(threshold / (1 - threshold))
     return _best_paths(np.ascontiguousarray(evidence), np.zeros(len(scores)) + penalty)
 

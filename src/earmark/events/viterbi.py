@@ -23,15 +23,16 @@ def transitions(classes: int, stay: float, to_background: float) -> np.ndarray:
 
 
 def logarithm(probabilities: np.ndarray) -> np.ndarray:
-    """Of `probabilities`, kept finite."""
+    """The logarithm of `probabilities`, kept finite."""
     return np.log(np.maximum(probabilities, _LEAST), dtype=np.float64, order="C")
 
 
 @kernel
 def viterbi(evidence: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """The likeliest path through `evidence`, frames × states log posteriors, between backgrounds.
+    """The likeliest path through `evidence`, which holds log posteriors as frames × states.
 
-    Classes share their `moves` (see `transitions`), so only the best other is worth switching from.
+    The path starts and ends in the background. All classes have the same `moves` (see
+    `transitions`), so a switch need only be considered from the best other class.
     """
     frames, states = evidence.shape
     quiet = states - 1

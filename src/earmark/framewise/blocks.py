@@ -12,7 +12,7 @@ from earmark.threads import parallel_map
 BLOCK_FRAMES = 6000
 MARGIN_FRAMES = 500
 
-Block = tuple[np.ndarray, slice]  # frames, and the part of them that it answers for
+Block = tuple[np.ndarray, slice]  # the frames with their margins, and the slice without
 
 
 def pieces_of(audio: Audio, features: MelSettings, advance: Advance) -> Iterator[np.ndarray]:
@@ -33,7 +33,7 @@ class Blocks:
         """The blocks that this `piece` completes."""
         self._held.append(piece)
         self._frames += len(piece)
-        # The last block is never a stub, which would be too short to show its background.
+        # Half a block is held back, so that the last one is long enough to show its background.
         while self._frames >= self._lead + BLOCK_FRAMES * 3 // 2:
             held = np.concatenate(self._held) if len(self._held) > 1 else self._held[0]
             stop = self._lead + BLOCK_FRAMES

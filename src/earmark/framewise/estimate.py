@@ -37,7 +37,9 @@ def cross_validate(
         seed: Draws the folds.
     """
     pieces = [piece for example in examples for piece in _pieces(example, hop)]
-    folds = _deal([pieces[i] for i in np.random.default_rng(seed).permutation(len(pieces))])
+    folds = _stratified_folds(
+        [pieces[i] for i in np.random.default_rng(seed).permutation(len(pieces))]
+    )
 
     def test(held_out: list[Example]) -> list[tuple[str, bool]]:
         rest = [piece for fold in folds if fold is not held_out for piece in fold]
@@ -88,16 +90,15 @@ def _pieces(example: Example, hop: float) -> Iterator[Example]:
                 start = max(start, int(held[0].onset / hop) - _PIECE_FRAMES)
             stop = min(stop, max(start, int(reached / hop)) + _PIECE_FRAMES)
             shifted = (Event(a - start * hop, b - start * hop, name) for a, b, name in held)
-            yield Example(
-                frames[start:stop], Annotation.of_events(shifted) or Annotation([NO_CLASS])
-            )
+            annotation = Annotation.of_events(shifted) or Annotation([NO_CLASS])
+            yield Example(frames[start:stop], annotation)
             start, held = stop, []
         if event:
             held.append(event)
             reached = max(reached, event.offset)
 
 
-def _deal(pieces: list[Example]) -> list[list[Example]]:
+def _stratified_folds(pieces: list[Example]) -> list[list[Example]]:
     """Spread each class over the folds. Every class gets its turn before any gets a second."""
     seen: Counter[str] = Counter()
     turns = []

@@ -24,7 +24,7 @@ from earmark.framewise.estimate import cross_validate
 from earmark.framewise.streaming import FrameStream, Runs
 from earmark.framewise.targets import by_kind
 from earmark.labels.annotation import Detection, Recording
-from earmark.model import Method, Options
+from earmark.model import DEFAULT_THRESHOLD, Method, Options
 from earmark.progress import Advance, progress, unwatched
 from earmark.threads import thread_count
 
@@ -37,7 +37,7 @@ class FrameMethod(Method):
         """Classes × frames, from 0 to 1. At a low rate, `spectrogram` lacks the highest bands."""
 
     @abstractmethod
-    def decode(self, scores: np.ndarray, threshold: float = 0.5) -> np.ndarray:
+    def decode(self, scores: np.ndarray, threshold: float = DEFAULT_THRESHOLD) -> np.ndarray:
         """Which classes are on in which frames of `scores`. A higher `threshold` turns fewer on."""
 
     def clip_scores(self, spectrogram: np.ndarray) -> np.ndarray:
@@ -47,9 +47,7 @@ class FrameMethod(Method):
     @classmethod
     def fit(cls, recordings: Sequence[Recording], options: Options) -> Self:
         usable = [one for one in recordings if one.annotation.labels or one.annotation.holds_none]
-        reason = (
-            f"{cls.name} learns only from recordings with a marked class, or known to hold none"
-        )
+        reason = f"{cls.name} learns only from recordings with a marked class or known to hold none"
         if not usable:
             raise InputError(f"there is nothing to learn: {reason}")
         if unused := len(recordings) - len(usable):
@@ -69,25 +67,26 @@ class FrameMethod(Method):
             fitted.estimate = cross_validate(refit, examples, features.hop, options.seed)
         return fitted
 
-    def stream(self, rate: int, wait: int, threshold: float = 0.5) -> FrameStream:
+    def stream(self, rate: int, wait: int, threshold: float = DEFAULT_THRESHOLD) -> FrameStream:
         """As for any method, but the `threshold` takes part in the decoding."""
         batch = thread_count() if wait > 1 else 1
         return FrameStream(Analyser(self.features, rate), self._runs(threshold, batch))
 
     def find_events(
-        self, audio: Audio, threshold: float = 0.5, advance: Advance = unwatched
+        self, audio: Audio, threshold: float = DEFAULT_THRESHOLD, advance: Advance = unwatched
     ) -> list[Detection]:
         return self.detect_in(pieces_of(audio, self.features, advance), threshold)
 
     def best_class(self, audio: Audio, advance: Advance = unwatched) -> tuple[str, float]:
-        return pooled(
-            with_margins(pieces_of(audio, self.features, advance)), self.clip_scores, self.classes
-        )
+        blocks = with_margins(pieces_of(audio, self.features, advance))
+        return pooled(blocks, self.clip_scores, self.classes)
 
     def classify_spectrogram(self, spectrogram: np.ndarray) -> tuple[str, float]:
         return pooled(with_margins([spectrogram]), self.clip_scores, self.classes)
 
-    def detect_in(self, pieces: Iterable[np.ndarray], threshold: float = 0.5) -> list[Detection]:
+    def detect_in(
+        self, pieces: Iterable[np.ndarray], threshold: float = DEFAULT_THRESHOLD
+    ) -> list[Detection]:
         """`find_events` at `threshold` for a spectrogram that is given in consecutive `pieces`."""
         runs = self._runs(threshold, thread_count())
         return sorted([*(event for piece in pieces for event in runs.push(piece)), *runs.flush()])

@@ -1,6 +1,6 @@
 """A frame-scoring method on audio as it arrives.
 
-Its blocks are those of a file, so it gives the same events, but a block and a half late at worst.
+It cuts the same blocks as for a file, so it gives the same events, up to a block and a half late.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,7 @@ class Runs:
     Args:
         decode: Gives which classes are on in a block's own frames, and their scores.
         classes: Their names.
-        features: The spectrogram's.
+        features: The settings of the spectrogram.
         batch: How many blocks to gather, which are then decoded side by side.
     """
 
@@ -34,7 +34,7 @@ class Runs:
         self._decode, self._classes, self._features, self._batch = decode, classes, features, batch
         self._blocks, self._waiting = Blocks(), list[Block]()
         self._done = 0  # frames
-        self._going_on: dict[int, Run] = {}  # by class, those that reach the last frame done
+        self._ongoing: dict[int, Run] = {}  # by class, those that reach the last frame done
 
     def push(self, piece: np.ndarray) -> list[Detection]:
         """The events that are known to have ended after this `piece`."""
@@ -49,23 +49,23 @@ class Runs:
     def _advance(self, last: bool) -> list[Detection]:
         ended: list[Run] = []
         for on, scores in parallel_map(self._decode, self._waiting):
-            runs = [self._joined(run) for run in find_runs([(on, scores)])]
+            runs = [self._joined(run) for run in find_runs(on, scores)]
             self._done += on.shape[1]
-            ended += [*self._going_on.values(), *(run for run in runs if run.stop < self._done)]
-            self._going_on = {run.row: run for run in runs if run.stop == self._done}
+            ended += [*self._ongoing.values(), *(run for run in runs if run.stop < self._done)]
+            self._ongoing = {run.row: run for run in runs if run.stop == self._done}
         self._waiting = []
+        if last:
+            ended += self._ongoing.values()
         hop, low, high = self._features.hop, self._features.low, self._features.high
         return [
             Detection(start * hop, stop * hop, self._classes[row], score, low, high)
-            for start, stop, row, score in sorted(
-                [*ended, *self._going_on.values()] if last else ended
-            )
+            for start, stop, row, score in sorted(ended)
         ]
 
     def _joined(self, run: Run) -> Run:
         """A block's run in the frames of the whole audio, with its part in the blocks before."""
         start, stop, score = self._done + run.start, self._done + run.stop, run.score
-        if run.start == 0 and (head := self._going_on.pop(run.row, None)):
+        if run.start == 0 and (head := self._ongoing.pop(run.row, None)):
             lengths = [head.stop - head.start, stop - start]
             start, score = head.start, float(np.average([head.score, score], weights=lengths))
         return Run(start, stop, run.row, score)

@@ -27,11 +27,11 @@ def by_kind(example: Example, hop: float) -> Iterator[Example]:
         yield Example(frames, Annotation([clip]))
     if annotation.kind == "weak":
         listed = Annotation.of_labels(annotation.labels, "somewhere")
-        yield Example(_without_doubts(example, hop), listed)
+        yield Example(_without_unsure(example, hop), listed)
     if annotation.kind in ("weak", "clip"):
         yield from _cut_out(example, hop)
     elif annotation.labels or annotation.holds_none:
-        yield Example(_without_doubts(example, hop), annotation)
+        yield Example(_without_unsure(example, hop), annotation)
 
 
 def event_frames(frames: np.ndarray, event: Event, hop: float) -> slice:
@@ -57,8 +57,8 @@ def _cut_out(example: Example, hop: float) -> Iterator[Example]:
             yield Example(frames[span], Annotation.of_labels([event.label], "clip"))
 
 
-def _without_doubts(example: Example, hop: float) -> np.ndarray:
-    """Silence what is unsure. Among weak labels, also what is absent, or it might get one."""
+def _without_unsure(example: Example, hop: float) -> np.ndarray:
+    """Silence the unsure stretches. Rejected ones go too if a weak label could land on them."""
     frames, annotation = example
     hidden = ("unknown", "absent") if annotation.kind == "weak" else ("unknown",)
     keep = np.ones(len(frames), bool)

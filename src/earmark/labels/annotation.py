@@ -17,6 +17,8 @@ from earmark.audio.reading import Audio
 Presence = Literal["present", "absent", "unknown"]
 Extent = Literal["event", "clip", "somewhere"]
 
+SAMPLES = "<samples>"  # the `filename` of an array
+
 
 class Event(NamedTuple):
     """A sound at known times. A point label has `onset == offset`."""
@@ -128,7 +130,7 @@ class Recording(NamedTuple):
     @property
     def name(self) -> str:
         """The file's path, for messages and tables."""
-        return "<samples>" if isinstance(self.audio, tuple) else str(self.audio)
+        return SAMPLES if isinstance(self.audio, tuple) else str(self.audio)
 
 
 def class_names(annotations: Iterable[Annotation]) -> list[str]:
@@ -138,7 +140,7 @@ def class_names(annotations: Iterable[Annotation]) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def tidy(label: str) -> str:
-    """The `label` as typed, less what nobody sees: macOS stores "ü" as two characters, say."""
+    """The `label` without invisible differences: outer spaces, or "ü" stored as two characters."""
     return unicodedata.normalize("NFC", re.sub(r"[\t\n\r\xa0]", " ", label)).strip()
 
 

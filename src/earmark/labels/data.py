@@ -58,8 +58,8 @@ def read_all(
     for one in data:
         with one.noting_problems():
             one.finish(claimed)
-    refuse(line for one in data if one.problems for line in one.problems + one.doubts)
-    for remark in (remark for one in data for remark in one.orphans + one.doubts):
+    refuse(line for one in data if one.problems for line in one.problems + one.unread)
+    for remark in (remark for one in data for remark in one.orphans + one.unread):
         logging.getLogger("earmark").warning("Not read: %s.", remark)
     joined: dict[Path, Recording] = {}
     for new in (recording for one in data for recording in one.recordings):
@@ -75,7 +75,7 @@ def read_data(
     return read_all([Path(path)], label_column, label)
 
 
-class _Known(NamedTuple):
+class _Labelled(NamedTuple):
     path: Path
     seconds: float
     marks: list[Mark]
@@ -103,12 +103,12 @@ class _Data:
         self.locator, self.options = locator, (label_column, label)
         self.home = table.path if table.is_folder else None
         self.audio: list[Path] = []
-        self.known: dict[Path, _Known] = {}  # by the real path
+        self.known: dict[Path, _Labelled] = {}  # by the real path
         self.claimed: set[Path] = set()  # those that an editor's own files describe
         self.recordings: list[Recording] = []
         self.problems: list[str] = []
         self.orphans: list[str] = []  # label files that fit no recording
-        self.doubts: list[str] = []  # files that may hold labels, and were not read
+        self.unread: list[str] = []  # files that may hold labels, and were not read
 
     @contextmanager
     def noting_problems(self) -> Iterator[None]:
@@ -172,14 +172,14 @@ class _Data:
         is_covered = bool(self.known) and all(path.resolve() in self.known for path in self.audio)
         for table in tables:
             if is_covered:
-                self.doubts.append(f"{table.path}: the recordings have label files; {_AS_DATA}")
+                self.unread.append(f"{table.path}: the recordings have label files; {_AS_DATA}")
             else:
                 self._add(table)
 
     def _stray(self, file: Path) -> Sheet | None:
         """The labels in a file that is named after no recording beside it, unless it is a note."""
         if file.name.lower().endswith(_OTHER_FORMATS):
-            self.doubts.append(
+            self.unread.append(
                 f"{file}: earmark lacks this format; save it as CSV, or move it away"
             )
         elif file.name == REVIEW_TABLE:
@@ -191,10 +191,10 @@ class _Data:
                 if is_raven_name(file):
                     self.problems.append(str(error))
                 elif not isinstance(error, NotLabelsError):
-                    self.doubts.append(f"{error}. If it holds no labels, move it away")
+                    self.unread.append(f"{error}. If it holds no labels, move it away")
                 return None
             if sheet.is_result and sheet.timed:
-                self.doubts.append(f"{file}: holds detections; {_AS_DATA}")
+                self.unread.append(f"{file}: holds detections; {_AS_DATA}")
             elif sheet.is_result:
                 return None
             elif sheet.header or holds_labels(file):
@@ -209,13 +209,14 @@ class _Data:
             paths = [beside] if beside else found[None]
             if len(paths) != 1:
                 self.orphans.append(f"{sheet.path}: {_unplaced(None, paths)}")
-                self.problems += [] if self.home else sheet.problems()
+                if not self.home:
+                    self.problems += sheet.problems()
                 return
             found = {None: paths}
         lines: dict[str | None, int] = {}
         for entry in sheet.entries:
             lines.setdefault(entry.filename, entry.line)
-        known: dict[str | None, _Known] = {}
+        known: dict[str | None, _Labelled] = {}
         for name, line in lines.items():
             try:
                 if len(found[name]) != 1:
@@ -231,9 +232,9 @@ class _Data:
                 known[name].add(mark, sheet, line)
         self.problems += sheet.problems()
 
-    def _know(self, path: Path, sheet: Sheet) -> _Known:
+    def _know(self, path: Path, sheet: Sheet) -> _Labelled:
         if (real := path.resolve()) not in self.known:
-            self.known[real] = _Known(path, file_duration(path), [])
+            self.known[real] = _Labelled(path, file_duration(path), [])
         if sheet.foreign_names or not sheet.names_files:
             self.claimed.add(real)
         return self.known[real]
@@ -250,7 +251,7 @@ class _Data:
                 )
         else:
             self.recordings = read_clips(self.path)
-            if self.doubts and any(path.parent == self.path for path in self.audio):
+            if self.unread and any(path.parent == self.path for path in self.audio):
                 raise InputError(f"{self.path}: file names give no classes while labels lie unread")
 
     def _clips(self) -> list[Recording]:

@@ -102,7 +102,7 @@ class _FrameSheet(Sheet):
         for at in tables.label_places(header, label_column):
             if frame[at].dtype == object:
                 frame[at] = frame[at].map(_listed)
-                frame = frame.explode(at)
+                frame = frame.explode([at])
         lines = list(map("\t".join, zip(*(_cells(frame[at]) for at in frame), strict=True)))
         lengths = [1 + len(_LINE_BREAK.findall(line)) if '"' in line else 1 for line in lines]
         self._row_of_line = np.repeat(frame.index[: len(lines)], lengths)

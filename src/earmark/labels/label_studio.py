@@ -33,9 +33,8 @@ class _Task(NamedTuple):
 def is_header(header: Header, below: str) -> bool:
     """Whether `header` and the line `below` it are those of an export."""
     keys = set(header.keys)
-    return {"annotationid", "leadtime"} <= keys or (
-        "audio" in keys and bool(_REGIONS.search(below))
-    )
+    has_regions = "audio" in keys and bool(_REGIONS.search(below))
+    return has_regions or {"annotationid", "leadtime"} <= keys
 
 
 def read_csv(sheet: Sheet, header: Header) -> None:

@@ -15,10 +15,11 @@ from earmark.labels.annotation import Annotation, Detection, tidy
 from earmark.labels.sheet import Entry, Header, Sheet, column_key, seconds, unescape
 from earmark.labels.tables import table_text, too_many_cells
 
-# Raven's measurements end in a unit, but for these. Those in the last line are not Raven's own.
+# Most of Raven's measurements end in a unit.
 _MEASURED = re.compile(
     r"\((s|ms|k?hz.*|db.*|u|bits|samples|frames|deg|.?pa.?|%)\)$|\brel(\.|ative)?$", re.IGNORECASE
 )
+# The other columns that hold no labels. Those in the last line are not Raven's own.
 _NO_LABELS = re.compile(
     "selection|view|channel|(begin|end)(time|file|path|date|datetime|clocktime|hour)|fileoffset"
     "|energy|occupancy|(center|peak|delta)time|pfcnuminfpts|(low|high)freq"
@@ -158,9 +159,8 @@ def _label_places(sheet: Sheet, header: Header, rows: list[list[str]]) -> list[i
     filled = [at for at in own if columns[at]]
     # BirdNET names a species in up to three ways.
     lesser = ("speciescode", "scientificname") if "commonname" in keys else ()
-    filled = [
-        at for at in filled if not (keys[at] in lesser or _NOTES.fullmatch(keys[at]))
-    ] or filled
+    likely = [at for at in filled if not (keys[at] in lesser or _NOTES.fullmatch(keys[at]))]
+    filled = likely or filled
     choices = ", ".join(repr(header.names[at]) for at in filled)
     # `score` takes one option for two files, one of which earmark may have written.
     if named and not ("score" in keys and [keys[at] for at in filled] == ["annotation"]):

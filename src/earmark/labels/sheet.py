@@ -26,7 +26,7 @@ MARK_COLUMNS = ("present", "sampled", "lowfreq", "lowfreqhz", "highfreq", "highf
 WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the last two are what Excel writes unless told
 
-# Quotes count, as a spreadsheet would drop them. So do apostrophes, so that none is lost.
+# A spreadsheet drops leading quotes. Apostrophes match too, so that `unescape` keeps a user's own.
 _FORMULA = re.compile(r"""['"\s]*[=+\-@]""")
 _TIME = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,6}):)?([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?)")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -116,8 +116,8 @@ class Sheet:
     unit = "line"  # what the numbers in its problems count
     timed = True
     names_files = False
-    one_recording = True  # whether its times would hold for a recording under any name
-    foreign_names = False  # whether a program wrote them, maybe on another computer
+    one_recording = True  # whether all its times count from the start of one recording
+    foreign_names = False  # whether a program wrote the file names, maybe on another computer
     overhang = 1.0  # seconds by which an event may outlast its recording; labels are often rounded
 
     def __init__(
@@ -127,7 +127,7 @@ class Sheet:
         text = read_text(path, MOST_BYTES) if text is None else text
         self.lines = io.StringIO(text, newline=None).readlines()
         self._entries: list[Entry] = []
-        self._latest: list[MarkRow] = []  # events that are no entries yet; those cost much more
+        self._latest: list[MarkRow] = []  # rows that become entries on demand, which is slow
         self._marks: dict[object, Mark] = {}  # by the cells that gave them
         self.file_starts: dict[str, float] = {}  # seconds into a sequence of recordings
         self._problems: list[tuple[int, str]] = []

@@ -28,7 +28,8 @@ def address_source(address: str) -> Source:
 
 
 def _host(rest: str) -> str:
-    """Cameras take passwords in the path and the query too, and a password may hold / or @."""
+    """The host alone, or dots if a password with / or @ in it makes the host uncertain."""
+    # Cameras take passwords in the path and the query too.
     authority, *after = re.split(r"[/?#]", rest, maxsplit=1)
     return "..." if "@" in "".join(after) else authority.rpartition("@")[2]
 

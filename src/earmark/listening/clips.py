@@ -13,9 +13,10 @@ import soundfile
 from earmark.files import atomic
 
 _LONGEST = 30.0  # seconds; of a longer event, the clip has the end
-_MARGIN_FRAMES, _WIDEST_MARGIN = 100, 0.5  # on each side; the second is in seconds
-_LATEST_FRAMES = 9000  # after its end, by which any method has reported an event
-_LONGEST_LABEL = 40  # characters of it in a name
+_MARGIN_FRAMES = 100  # on each side of the event
+_WIDEST_MARGIN = 0.5  # seconds
+_LATEST_FRAMES = 9000  # every method reports an event within so many frames of its end
+_LONGEST_LABEL = 40  # characters of the label in a clip's name
 
 
 class Clips:

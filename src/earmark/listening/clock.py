@@ -10,7 +10,7 @@ from bisect import bisect_left
 from collections import deque
 from operator import itemgetter
 
-_MOST_BOUNDS = 10_000  # minutes of them, which is longer than an event waits
+_MOST_BOUNDS = 10_000  # these span minutes, which is longer than any event waits
 LONGEST_BURST = 60.0  # seconds; Icecast and HLS start a listener in the past
 _SETTLING = 2.0  # seconds at the pace of real time, which show that a burst is over
 _FASTEST = 1.01  # times real time; no sound card is that far off

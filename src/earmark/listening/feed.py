@@ -113,7 +113,7 @@ class Feed:
 
     def _timed(self, pieces: Pieces) -> Iterator[Arrival]:
         """Each piece in its stretch. A break, or another rate or number of channels, ends one."""
-        stretch, is_broken, heard = None, False, 0.0
+        stretch, is_broken, last_arrival = None, False, 0.0
         for piece in pieces:
             if isinstance(piece, Notice):
                 self._say(piece.text)
@@ -129,9 +129,13 @@ class Feed:
             if not stretch or is_broken or shape != (stretch.rate, stretch.channels):
                 if stretch:
                     yield stretch, None
-                gap = max(0, now - heard - len(piece.samples) / piece.rate) if is_broken else None
+                gap = (
+                    max(0, now - last_arrival - len(piece.samples) / piece.rate)
+                    if is_broken
+                    else None
+                )
                 stretch, is_broken = self._next_stretch(stretch, piece, gap), False
-            stretch.samples, heard = stretch.samples + len(piece.samples), now
+            stretch.samples, last_arrival = stretch.samples + len(piece.samples), now
             stretch.clock.note(stretch.samples / piece.rate, time.time(), now - stretch.since)
             yield stretch, piece.samples
         if not stretch:

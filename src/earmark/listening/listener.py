@@ -16,7 +16,7 @@ from earmark.model import Method, Threshold
 from earmark.streaming import STEP_SECONDS, EventStream
 
 
-class Heard(NamedTuple):
+class TimedEvent(NamedTuple):
     time: datetime  # of the onset
     event: Detection  # in seconds since the first sample, with any gaps counted in
     clip: Path | None
@@ -28,13 +28,13 @@ class Listener(NamedTuple):
     clips: Path | None  # the folder for them; without one, no audio is kept
     tell: Callable[[str], None]  # takes warnings
 
-    def hear(self, feed: Feed, stopped: Callable[[], bool]) -> Iterator[Heard]:
+    def events(self, feed: Feed, stopped: Callable[[], bool]) -> Iterator[TimedEvent]:
         """Each event in the `feed` once it has ended. When `stopped`, those under way end too."""
         for stretch, own in groupby(feed.arrivals(STEP_SECONDS, stopped), itemgetter(0)):
             blocks = takewhile(lambda block: block is not None, map(itemgetter(1), own))
-            yield from self._hear_stretch(stretch, blocks)
+            yield from self._events_in(stretch, blocks)
 
-    def _hear_stretch(self, stretch: Stretch, blocks: Iterable[np.ndarray]) -> Iterator[Heard]:
+    def _events_in(self, stretch: Stretch, blocks: Iterable[np.ndarray]) -> Iterator[TimedEvent]:
         features, rate = self.method.features, stretch.rate
         stream = EventStream(self.method, rate, self.threshold, stretch.expansion)
         if rate < features.high:
@@ -46,10 +46,10 @@ class Listener(NamedTuple):
         for block in blocks:
             if clips:
                 clips.add(block)
-            yield from (self._heard(event, stretch, clips) for event in stream.push(block))
-        yield from (self._heard(event, stretch, clips) for event in stream.flush())
+            yield from (self._timed(event, stretch, clips) for event in stream.push(block))
+        yield from (self._timed(event, stretch, clips) for event in stream.flush())
 
-    def _heard(self, event: Detection, stretch: Stretch, clips: Clips | None) -> Heard:
+    def _timed(self, event: Detection, stretch: Stretch, clips: Clips | None) -> TimedEvent:
         onset, offset = event.onset / stretch.expansion, event.offset / stretch.expansion
         time, clip = local_time(stretch.clock.start(offset) + onset), None
         try:
@@ -57,4 +57,4 @@ class Listener(NamedTuple):
         except OSError as error:  # a full disk must not cost the events too
             self.tell(f"{self.clips}: a clip could not be written: {error.strerror}")
         onset, offset = (round(stretch.lead + seconds, 6) for seconds in event[:2])
-        return Heard(time, event._replace(onset=onset, offset=offset), clip)
+        return TimedEvent(time, event._replace(onset=onset, offset=offset), clip)

@@ -51,7 +51,7 @@ def microphone_source(device: str | None, rate: int | None, channels: int) -> So
 
 
 class Losses:
-    """Finds audio that went missing with no word of an overrun, as behind a sound server.
+    """Finds audio that went missing without a reported overrun, as behind a sound server.
 
     Audio that is held up soon catches up with the clock. After a loss, it stays behind.
     """

@@ -1,4 +1,4 @@
-"""What a source gives: pieces of audio, and word of where audio is missing."""
+"""What a source gives: pieces of audio, and reports of where audio is missing."""
 
 import time
 from collections.abc import Callable, Generator
@@ -16,7 +16,7 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30.0  # seconds between attempts to reconnect
 class Piece(NamedTuple):
     samples: np.ndarray  # float32, samples × channels
     rate: int  # the true one, in Hz
-    expansion: float = 1  # how many times slower than life a file plays
+    expansion: float = 1  # the factor of a time-expanded file
 
 
 class Break(NamedTuple):

@@ -9,11 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from earmark.events.plots import _plain
+from earmark.events.plots import short_text
 
-_MOST_SITES = 6  # more are drawn as one
+_MOST_SITES = 6  # with more, all sites are pooled
 _MOST_PANELS = 48
 _LONGEST_GAP = 30  # days without audio; a longer gap is drawn shorter
+_HEAT_MAP: dict[str, Any] = {"cmap": "viridis", "aspect": "auto", "interpolation": "nearest"}
 _UNRECORDED: dict[str, Any] = {"facecolor": "white", "edgecolor": "0.8", "hatch": "///"}
 
 
@@ -45,6 +46,7 @@ def draw_activity(hours: pd.DataFrame) -> Figure:
     down = math.ceil(len(classes) * len(sites) / across)
     width, height = (7.5 if across == 1 else 4.2), 0.55 + _height(len(days))
     figure = Figure(figsize=(1.6 + width * across, 0.8 + height * down), layout="constrained")
+    extent = (0, 24, len(days) - 0.5, -0.5)
     for place, name in enumerate(classes):
         own = pd.DataFrame(cells.loc[name]).reset_index()
         own["rate"] = 3600 * own.events / own.recorded
@@ -55,17 +57,8 @@ def draw_activity(hours: pd.DataFrame) -> Figure:
             panels.append(axes := figure.add_subplot(down, across, place * len(sites) + column + 1))
             here, rates = own[own.site == site], np.full((len(days), 24), np.nan)
             rates[here.day, here.hour] = here.rate
-            extent = (0, 24, len(days) - 0.5, -0.5)
-            image = axes.imshow(
-                rates,
-                "viridis",
-                vmin=0,
-                vmax=top,
-                aspect="auto",
-                interpolation="nearest",
-                extent=extent,
-            )
-            title = f"{_plain(name, 28)} · {_plain(site, 24)} ({here.events.sum():,})"
+            image = axes.imshow(rates, vmin=0, vmax=top, extent=extent, **_HEAT_MAP)
+            title = f"{short_text(name, 28)} · {short_text(site, 24)} ({here.events.sum():,})"
             _label(axes, title, days, with_days=(place * len(sites) + column) % across == 0)
         beyond = "max" if own.rate.max() > top else "neither"
         bar = figure.colorbar(image, ax=panels, aspect=9 * height, pad=0.01, extend=beyond)
@@ -79,12 +72,12 @@ def draw_activity(hours: pd.DataFrame) -> Figure:
 
 
 def _height(days: int) -> float:
-    """A panel's inches. It grows past the usual most so that every day of years keeps a pixel."""
+    """A panel's height in inches. It passes 2.6 only where a day would get less than a pixel."""
     return max(0.45, min(0.12 * days, 2.6), min(0.012 * days, 20))
 
 
 def _clock(starts: pd.Series) -> str:
-    """Whose hours they are, as far as the starts say."""
+    """The offsets from UTC in the `starts`, for the label of the axis."""
     offsets = [
         f"UTC{offset}".removesuffix("+00:00") for offset in starts.str[19:].unique() if offset
     ]

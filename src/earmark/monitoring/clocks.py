@@ -98,19 +98,18 @@ def _forget_serial_numbers(site: list[Recording]) -> None:
 
 def _forget_reset_clocks(site: list[Recording]) -> list[Recording]:
     """Drop the sources that count from a reset, and give the recordings that have no other."""
-    starts = [
-        start for one in site for start in (one.stated, one.named and one.named.start) if start
-    ]
+    starts = [one.stated for one in site if one.stated]
+    starts += [one.named.start for one in site if one.named]
     days = {(start.year, start.month, start.day) for start in starts}
     years = {year for year, *_ in days}
     # Recordings that run on from the year before are real.
-    false = {year for year in _RESET_YEARS if (year, 1, 1) in days and year - 1 not in years}
-    false |= {1969, 1970}
+    reset = {year for year in _RESET_YEARS if (year, 1, 1) in days and year - 1 not in years}
+    reset |= {1969, 1970}
     lost = []
-    for one in site if false & years else ():
+    for one in site if reset & years else ():
         had_start = one.stated or one.named
-        one.stated = None if one.stated and one.stated.year in false else one.stated
-        one.named = None if one.named and one.named.start.year in false else one.named
+        one.stated = None if one.stated and one.stated.year in reset else one.stated
+        one.named = None if one.named and one.named.start.year in reset else one.named
         if had_start and not (one.stated or one.named):
             lost.append(one)
     return lost

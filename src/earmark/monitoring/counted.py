@@ -64,7 +64,7 @@ def _of_sheet(sheet: Sheet, table: Table) -> Found:
     if table.frame is not None and not sheet.names_files:
         raise InputError(f"{sheet.path}: has no column filename, which names the recordings")
     refuse(sheet.problems())
-    sheet.lines.clear()
+    sheet.lines.clear()  # they take much memory in a table of a million rows
     marks = sheet.mark_rows()
     classes = {label: at for at, label in enumerate({row[2].label for row in marks} - {None})}
     marks = [row for row in marks if row[2].presence == "present" and row[2].extent == "event"]
@@ -93,9 +93,7 @@ def _is_clean(frame: pd.DataFrame) -> bool:
         return False
     if not all(frame[column].dtype == np.float64 for column in ("onset", "offset")):
         return False
-    if not all(
-        set(map(type, frame[name].tolist())) <= {str} for name in ("filename", "event_label")
-    ):
+    if not set(map(type, frame.filename.tolist() + frame.event_label.tolist())) <= {str}:
         return False
     texts = [*frame.filename.unique(), *frame.event_label.unique()]
     in_order = (frame.onset >= 0) & (frame.onset <= frame.offset) & (frame.offset <= LATEST)
@@ -109,6 +107,8 @@ def _of_frame(table: Table, frame: pd.DataFrame) -> Found:
     rows |= {column: frame[column].to_numpy() for column in ("onset", "offset")}
     numbers = frame.index if frame.index.is_unique else range(len(frame))
     names = [Name(file, "") for file in files]
-    return Found(
-        names, list(classes), pd.DataFrame(rows), lambda at: f"{table.path}, row {numbers[at]}"
-    )
+
+    def where(row: int) -> str:
+        return f"{table.path}, row {numbers[row]}"
+
+    return Found(names, list(classes), pd.DataFrame(rows), where)

@@ -1,6 +1,7 @@
 """The surest and the least sure finds of each class, as small spectrograms."""
 
 import io
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -10,10 +11,10 @@ from matplotlib.image import imsave
 from earmark.applying import Outcome
 from earmark.audio.features import MelSettings, spectrogram
 from earmark.audio.reading import expansion, measure, read_stretch, salvaged
+from earmark.events.plots import in_decibels
 from earmark.labels.annotation import Detection
 
 _MOST_SECONDS, _LEAST_FRAMES, _MOST_COLUMNS = 20, 30, 400
-_RANGE_DB = 60
 
 
 class Find(NamedTuple):
@@ -69,10 +70,9 @@ def draw_find(find: Find, features: MelSettings) -> Picture:
     start = int(np.clip((onset - margin) * rate, 0, samples - 1))
     stop = int(np.clip(min(offset + margin, onset + _MOST_SECONDS) * rate, start + 1, samples))
     frames = spectrogram((read_stretch(audio, start, stop), rate), features)
-    frames = np.maximum.reduceat(frames, range(0, len(frames), -(-len(frames) // _MOST_COLUMNS)))
-    decibels = 20 * np.log10(np.maximum(frames.T, 1e-20))
-    top = decibels.max()
-    bottom = np.clip(np.quantile(decibels, 0.05), top - _RANGE_DB, top - 20)
+    step = math.ceil(len(frames) / _MOST_COLUMNS)
+    frames = np.maximum.reduceat(frames, range(0, len(frames), step))
+    decibels, bottom, top = in_decibels(frames)
     imsave(png := io.BytesIO(), decibels, bottom, top, "gray_r", "png", origin="lower")
     left, right = np.clip((np.array([onset, offset]) * rate - start) / (stop - start), 0, 1)
     return Picture(png.getvalue(), left, right, features.edges()[len(decibels) + 1] / slower)

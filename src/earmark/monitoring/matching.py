@@ -81,7 +81,7 @@ def match(names: Iterable[Name], paths: Sequence[Path]) -> Matches:
 
 
 class _Index:
-    """The recordings by their paths. What concerns a folder is worked out once."""
+    """The recordings by their paths. Each folder is resolved only once."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self._real, self._parts = cache(_real), cache(_parts)
@@ -122,7 +122,7 @@ class _Index:
         return endings
 
     def _is_copy(self, home: str, file: str, place: int) -> bool:
-        """Whether a recording is a backup or a conversion. One file speaks for its folder."""
+        """Whether a recording is a backup or a conversion. One file is compared for each folder."""
         if (pair := (home, self.folders[place])) not in self._copies:
             try:
                 files = Path(home, file), self._paths[place]
@@ -134,7 +134,7 @@ class _Index:
 
 
 def _stem(file: str) -> str:
-    """Less the audio suffix, which a label file's name lacks, and which converting changes."""
+    """The name without its audio suffix, which label files lack and converting changes."""
     path = Path(folded(file))
     return path.stem if is_audio(path) else path.name
 

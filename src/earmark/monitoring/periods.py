@@ -101,6 +101,5 @@ def _label(clock: int, offset: int, zone: tzinfo | None) -> str:
     time = _EPOCH + clock * _TICK
     if zone:  # a day starts with the offset of its midnight, or at 01:00 if spring skips that
         return time.replace(tzinfo=zone).astimezone(UTC).astimezone(zone).isoformat()
-    return time.replace(
-        tzinfo=None if offset == _NOT_STATED else timezone(offset * _TICK)
-    ).isoformat()
+    stated = None if offset == _NOT_STATED else timezone(offset * _TICK)
+    return time.replace(tzinfo=stated).isoformat()

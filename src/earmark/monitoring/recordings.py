@@ -45,7 +45,7 @@ def inspect(paths: Sequence[Path]) -> list[Recording]:
 
     @cache
     def site_of(folder: str) -> str:
-        """A folder has one name, however the user spelt it."""
+        """The folder as the user first spelt it. The working folder gets its own name, not `.`."""
         real, here = os.path.realpath(folder), Path.cwd().name
         is_free = not folder and here and not Path(here).exists()
         return sites.setdefault(real, here if is_free else Path(folder).as_posix())
@@ -64,7 +64,7 @@ def inspect(paths: Sequence[Path]) -> list[Recording]:
 
 
 def _read_header(recording: Recording) -> None:
-    """The readers of samples go through all of a FLAC file, which would take hours for a season."""
+    """Set the stated start and the length, without decoding the file as `measure` may."""
     if not recording.path.is_file():
         return
     with recording.path.open("rb") as file:
@@ -121,14 +121,16 @@ def find_copies(recordings: Sequence[Recording]) -> dict[Recording, Recording]:
 
 
 def _excerpt(recording: Recording) -> object:
-    """Some bytes of the sound. Digital silence tells nothing, so then the recorder must."""
+    """A key that only copies share: some bytes from the middle of the sound.
+
+    Digital silence is alike everywhere, so the recorder's name joins bytes that may be silence.
+    """
     try:
         with recording.path.open("rb") as file:
             header = read_header(file)
-            file.seek(header.start + header.size // 2 if header else file.seek(0, os.SEEK_END) // 2)
-            excerpt = file.read(
-                min(_COMPARED_BYTES, header.size // 2) if header else _COMPARED_BYTES
-            )
+            start, size = (header.start, header.size) if header else (0, file.seek(0, os.SEEK_END))
+            file.seek(start + size // 2)
+            excerpt = file.read(min(_COMPARED_BYTES, size // 2))
     except OSError:
         return recording
     if header and len(set(excerpt)) > 2:

@@ -120,7 +120,7 @@ def time_zone(zone: str | tzinfo | None) -> tzinfo | None:
     Args:
         zone: Such as Europe/Berlin, UTC, UTC-3 or +05:30, in any letter case.
     """
-    zone = getattr(zone, "zone", zone)  # a zone of pytz is right only through its own methods
+    zone = getattr(zone, "zone", zone)  # pytz's zones fail with `replace`, so take the name
     if zone is None or isinstance(zone, tzinfo):
         return zone
     name = str(zone).strip().replace(" ", "_")
@@ -141,6 +141,5 @@ def _offset(text: str) -> timezone | None:
     if not (match := _OFFSET.fullmatch(text)):
         raise ValueError(text)
     sign, hours, minutes = match.groups("0")
-    return timezone(
-        timedelta(minutes=(60 * int(hours) + int(minutes)) * (-1 if sign == "-" else 1))
-    )
+    offset = timedelta(hours=int(hours), minutes=int(minutes))
+    return timezone(-offset if sign == "-" else offset)

@@ -15,6 +15,7 @@ from earmark.errors import InputError, refuse
 from earmark.labels.annotation import mention_lookalikes, tidy
 from earmark.labels.sheet import LATEST, Sheet
 from earmark.monitoring import clocks
+from earmark.monitoring.bouts import join_bouts
 from earmark.monitoring.counted import Found, read_events
 from earmark.monitoring.matching import match
 from earmark.monitoring.periods import SECOND, cut, instant
@@ -30,7 +31,7 @@ class Survey:
     """What was recorded, and what was found in it. The arguments are those of `summarize`.
 
     Attributes:
-        recordings: Those that count: they can be read, and are no copies.
+        recordings: Those that count: they can be read, and are not copies.
         classes: In alphabetical order.
         problems: A line for each recording that cannot be read.
         notes: What was left out or assumed.
@@ -62,7 +63,7 @@ class Survey:
             refuse(self.problems)
         self.notes += clocks.settle(readable, self.zone, recorder_zone)
 
-        # Of two copies, only one may have been searched.
+        # Of two copies, the one with more events is kept, as the other may not have been searched.
         counts = dict(zip(given, np.bincount(rows.recording, minlength=len(given)), strict=True))
         copies = find_copies(sorted(readable, key=lambda one: (-counts[one], len(one.path.stem))))
         self.recordings = [one for one in readable if one not in copies]
@@ -71,7 +72,7 @@ class Survey:
         self.notes += clocks.note("overlaps an earlier recording; both count in full", overlapping)
         self._events = _in_real_time(_only_of(rows, given, self.recordings), self.recordings)
         if bout is not None:
-            self._events = _bouts(self._events, self.recordings, round(bout * SECOND))
+            self._events = join_bouts(self._events, self.recordings, round(bout * SECOND))
 
     def _placed(self, tables: list[Found], given: list[Recording]) -> pd.DataFrame:
         """The events of the `given` recordings, each once."""
@@ -83,11 +84,11 @@ class Survey:
                 "Names are relative to their table, and a table without the column filename must "
                 "be named after its recording"
             )
-        for strangers, why in (others, "are not among those given"), (missing, "do not exist"):
-            if strangers:
+        for left_out, why in (others, "are not among those given"), (missing, "do not exist"):
+            if left_out:
                 self.notes.append(
-                    f"Left out the events of {len(strangers):,} recording(s) that {why}, "
-                    f"such as {strangers[0].written}."
+                    f"Left out the events of {len(left_out):,} recording(s) that {why}, "
+                    f"such as {left_out[0].written}."
                 )
         numbers = {name: at for at, name in enumerate(self.classes)}
         parts = []
@@ -124,9 +125,8 @@ class Survey:
         starts = [one.start for one in dated if one.start]
         onsets = events.recording.to_numpy(), events.onset.to_numpy()
         periods = cut(sites, starts, _lengths(dated), onsets, by, self.zone)
-        return self._rows(
-            names[periods.site], periods.start, periods.recorded, periods.of_event, events
-        )
+        site = names[periods.site]
+        return self._rows(site, periods.start, periods.recorded, periods.of_event, events)
 
     def _by_recording(self) -> pd.DataFrame:
         order = sorted(
@@ -140,9 +140,8 @@ class Survey:
         ]
         sites = [one.site for one in order]
         table = self._rows(sites, starts, _lengths(order), events.recording.to_numpy(), events)
-        return table.assign(
-            filename=_texts([one.path.as_posix() for one in order], len(self.classes))
-        )
+        paths = [one.path.as_posix() for one in order]
+        return table.assign(filename=_texts(paths, len(self.classes)))
 
     def _rows(
         self,
@@ -196,49 +195,26 @@ def _refuse_late(rows: pd.DataFrame, tables: list[Found], given: list[Recording]
         return rows[rows.onset > ends[rows.recording] + Sheet.overhang]
 
     for place in late().recording.unique():
-        measure(given[place])  # the header of FLAC files that were joined is only the first one's
+        measure(given[place])  # joined FLAC files are longer than their first header says
+    faulty = late()[["table", "line", "recording", "onset"]].head(_MOST_PROBLEMS)
     refuse(
         f"{tables[table].where(line)}: the event starts at {onset:g} s, after the end of "
         f"{given[at].path}, which lasts {given[at].seconds * given[at].expansion:.2f} s"
-        for table, line, at, onset in zip(
-            *(late()[name][:_MOST_PROBLEMS] for name in ("table", "line", "recording", "onset")),
-            strict=True,
-        )
+        for table, line, at, onset in faulty.itertuples(index=False)
     )
 
 
 def _only_of(
     rows: pd.DataFrame, old: Sequence[Recording], new: Sequence[Recording]
 ) -> pd.DataFrame:
-    """The events of the `new` recordings, which `recording` then counts in."""
+    """The events of the `new` recordings, with `recording` renumbered from `old` to `new`."""
     places = {one: at for at, one in enumerate(new)}
     recording = np.array([places.get(one, -1) for one in old])[rows.recording]
     return rows.assign(recording=recording)[recording >= 0]
 
 
 def _in_real_time(rows: pd.DataFrame, recordings: Sequence[Recording]) -> pd.DataFrame:
-    """Microseconds of life, which passed faster than a time-expanded file plays."""
+    """Onsets and offsets in microseconds, with any time expansion undone."""
     scale = SECOND / np.array([one.expansion for one in recordings])[rows.recording]
     times = {name: np.rint(rows[name] * scale).astype(np.int64) for name in ("onset", "offset")}
     return rows[["recording", "label"]].assign(**times)
-
-
-def _bouts(events: pd.DataFrame, recordings: Sequence[Recording], pause: int) -> pd.DataFrame:
-    """Join the events of a site and class that are less than `pause` apart, across files too."""
-    lines: dict[object, int] = {}  # a recording with no start has a line of time to itself
-    line = np.array(
-        [lines.setdefault(one.site if one.start else one, len(lines)) for one in recordings]
-    )
-    zero = np.array([instant(one.start) if one.start else 0 for one in recordings])[
-        events.recording
-    ]
-    timed = events.assign(
-        line=line[events.recording], begin=zero + events.onset, end=zero + events.offset
-    )
-    timed = timed.sort_values(["line", "label", "begin"], ignore_index=True)
-    reach = timed.groupby(["line", "label"]).end.cummax().to_numpy()
-    is_first = ~timed.duplicated(["line", "label"]).to_numpy()
-    is_first[1:] |= timed.begin.to_numpy()[1:] - reach[:-1] >= pause
-    firsts = timed[is_first]
-    lengths = reach[np.roll(is_first, -1)] - firsts.begin
-    return firsts.assign(offset=firsts.onset + lengths)[events.columns]
