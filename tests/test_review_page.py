@@ -118,6 +118,7 @@ def test_from_one_mark_to_a_model_with_a_threshold(visit, tmp_path):
         [row] = table_rows(table)
         edges = [float(row[key]) for key in ("onset", "offset", "low_freq", "high_freq")]
         assert edges[:2] == pytest.approx([onset, offset], abs=0.02)
+        assert edges == [round(edge, 4) for edge in edges]
         assert edges[2:] == pytest.approx([1200, 4000], abs=30)
 
         page.get_by_role("button", name="Judge the suggestions").click()

@@ -3,7 +3,7 @@
 import { $, drag } from "./dom.js";
 import { CHECKED_HEIGHT } from "./drawing.js";
 import { clamp, clock, decimals, hertz } from "./format.js";
-import { isMovable, reshape, saveShape } from "./marking.js";
+import { isMovable, reshape, saveShape, timeDecimals } from "./marking.js";
 import { changed, moved, scene, select } from "./scene.js";
 import { MARGIN } from "./viewport.js";
 
@@ -68,9 +68,8 @@ function shape(down, edges) {
   const { port } = scene;
   const [time, frequency] = [port.time(down.offsetX), port.hertz(down.offsetY)];
   const isNew = !edges.length;
-  const box = isNew
-    ? { kind: "draft", onset: time, offset: time, low: frequency, high: frequency }
-    : scene.selected;
+  const [onset, low] = [Number(time.toFixed(timeDecimals())), Number(frequency.toFixed(1))];
+  const box = isNew ? { kind: "draft", onset, offset: onset, low, high: low } : scene.selected;
   const moving = isNew ? ["offset", "high"] : edges;
   let hasMoved = false;
   const move = ({ offsetX, offsetY }) => {

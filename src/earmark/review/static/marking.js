@@ -36,6 +36,9 @@ function save(pairs, keepsSelection = false) {
   if (keepsSelection) saved.then((isSaved) => isSaved || reload());
 }
 
+/** How many decimals the times of a drawn box have. */
+export const timeDecimals = () => (scene.port.rate > 48_000 ? 6 : 4);
+
 /** The two `ends` of a box along one axis, after those that `move` have gone `by` that much. */
 function shifted(ends, move, by, limit, places) {
   if (move[0] && move[1]) by = clamp(by, -ends[0], limit - ends[1]);
@@ -48,7 +51,7 @@ function shifted(ends, move, by, limit, places) {
 export function reshape(box, edges, seconds, hertz) {
   const { port } = scene;
   const moving = (...names) => names.map((name) => edges.includes(name));
-  const places = port.rate > 48_000 ? 6 : 4;
+  const places = timeDecimals();
   const times = [box.onset, box.offset];
   const [onset, offset] = shifted(times, moving("onset", "offset"), seconds, port.seconds, places);
   const shaped = { ...box, onset, offset };
