@@ -93,7 +93,7 @@ def measure_alarms(model: Any, field: FieldSet, background: Path) -> dict[str, f
     if not (files := find_audio(background)):
         raise InputError(f"{background}: holds no audio files")
     slowest = min(measure(one.audio)[1] for one in field.train)
-    if field.kind == "clips" or 2 * max(measure(file)[1] for file in files) < slowest:
+    if field.kind == "clips" or 3 * max(measure(file)[1] for file in files) < slowest:
         return {}
     return {"alarms": 60 * len(model.detect(files)) / sum(map(duration, files))}
 
