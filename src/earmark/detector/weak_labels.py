@@ -60,11 +60,11 @@ def guess_events(data: TrainingSet, settings: Settings, seed: int) -> Guesses:
             if assumption.complete or (clusters and cut.kind != "crowded"):
                 chances = assignment.assign(bags, graphs, assumption, settings, seed).chances
                 defaults = [cut == cuts[0], emphasis == EMPHASES[0], assumption == ASSUMPTIONS[0]]
-                defaults.append(
-                    cut.apart > 0 and cut.kind in ("bursts", "steady")
-                )  # keep sounds whole
+                keeps_whole = cut.apart > 0 and cut.kind in ("bursts", "steady")
+                # Windows predict lists about as well as events do, but show the detector no ends.
+                merit = sum(defaults) + keeps_whole - 2 * (cut.kind == "crowded")
                 loss = assignment.ranking_loss(bags, graphs, chances) + 0.01 + 2 / labels
-                trials.append(_Trial(loss / margin ** sum(defaults), cut, emphasis, assumption))
+                trials.append(_Trial(loss / margin**merit, cut, emphasis, assumption))
         return trials
 
     best = min(chain(*parallel_map(lambda cut: attempt(cut, EMPHASES[0]), cuts)))
