@@ -246,15 +246,15 @@ def test_the_encoder_hears_only_a_narrow_band_that_tells_a_class(bands, is_narro
 def test_the_discriminant_is_flat_for_outputs_that_tell_nothing():
     rng, rows, true = np.random.default_rng(0), np.arange(4000) % 2, np.arange(4000) < 2000
     outputs = rng.normal(0, 0.3, 4000) + 0.3 * true * (rows == 0)
-    slopes, midpoints = event_head_training._discriminant(outputs, rows, 1.0 * true, 1.0 * ~true, 3)
+    slopes, bounds = event_head_training._discriminant(outputs, rows, 1.0 * true, 1.0 * ~true, 3)
     assert slopes[0] > 3 > 0.2 > slopes[1] >= slopes[2] == 0
-    assert 0.14 < midpoints[0] < 0.2
+    assert 0 < bounds[0, 0] < 0.3 < bounds[0, 1]
 
 
 def test_a_head_does_not_reject_what_is_unlike_all_that_it_learned():
-    vectors, one = np.eye(4, dtype=np.float16)[:3], np.ones(1)
+    vectors, slopes, bounds = np.eye(3, 4, dtype=np.float16), np.array([9]), np.array([[0.6, 0.7]])
     head = heads.EventHead(
-        np.zeros((3, 3)), vectors, np.eye(3, 1), 9 * one, 0.7 * one, np.zeros(2), np.r_[0.2, 0.6]
+        np.zeros((3, 3)), vectors, np.eye(3, 1), slopes, bounds, np.zeros(2), np.r_[0.2, 0.6]
     )
     true, false, _, new = (head.rescored(0, 0.6, vector) for vector in np.eye(4, dtype="f4"))
     assert true > 0.9 and false < 0.2 and new == pytest.approx(0.6)

@@ -43,7 +43,7 @@ LAYOUTS = {
         | _parts_of("detector.verifier", "scale references coefficients members spacing")
         | _parts_of("detector.calibration", "weights biases")
         | _parts_of("clip_head", "places vectors coefficients trust")
-        | _parts_of("event_head", "places vectors coefficients slopes midpoints band familiar"),
+        | _parts_of("event_head", "places vectors coefficients slopes bounds band familiar"),
         (
             _CLASSIFIER,
             ("settings", "earmark.detector.settings:Settings"),
@@ -73,7 +73,8 @@ LAYOUTS = {
             *((f"event_head_{name}", "ends") for name in ("band", "familiar")),
             ("event_head_vectors", "events embedding"),
             ("event_head_coefficients", "events classes"),
-            *((f"event_head_{name}", "classes") for name in ("slopes", "midpoints")),
+            ("event_head_slopes", "classes"),
+            ("event_head_bounds", "classes ends"),
         ),
         ("clip_head", "event_head"),
     ),

@@ -10,7 +10,9 @@ the means P and N and one variance V. An output x then has the log likelihood ra
     (P − N) / V · (x − (P + N) / 2),
 
 as in linear discriminant analysis. An encoder that cannot tell them apart has P = N, and changes
-nothing. Where they lie far apart, the midpoint is raised to a little below P.
+nothing. New audio holds false candidates of new kinds, which may lie anywhere below the true ones.
+So the midpoint is replaced by two bounds: a score is lowered from a little below P, and raised only
+from well above the midpoint.
 """
 
 from dataclasses import dataclass
@@ -48,7 +50,9 @@ class EventHeadSettings:
     guess_weight: float = 0.1  # of a candidate that is thought to be true, beside a label
     pooling: float = 3  # a class's means start from those of all classes, as from so many events
     ratio_weight: float = 1.5  # of the log likelihood ratio, beside the detector's logit
-    leniency: float = 0.4  # the midpoint is at most so many deviations below P
+    leniency: float = 0.4  # an output so many deviations below P lowers a score
+    slack: float = 0.04  # less this much
+    caution: float = 2  # an output so many deviations above the midpoint raises a score
     least_variance: float = 0.01
     familiar: tuple[float, float] = (0.5, 0.9)  # quantiles of the distance to the nearest vector
     telling: float = 0.6  # of the clearest difference, for a band to tell a class from the rest
@@ -110,12 +114,12 @@ def fit_event_head(
 
     true = own * (own > 0.5) * np.where(labelled[chosen], 1, HEAD.guess_weight)
     false = (1 - own) * (own < 0.5)
-    slopes, midpoints = _discriminant(outputs[range(len(rows)), rows], rows, true, false, classes)
+    slopes, bounds = _discriminant(outputs[range(len(rows)), rows], rows, true, false, classes)
     clearest = data.features.edges()[1 + gaps.argmax(axis=1)]
     slopes *= (low <= clearest) & (clearest <= high)  # an update's new class may lie outside
     coefficients = np.linalg.solve(similar, targets)
     band, familiar = np.array([low, high]), _familiar(places, vectors, settings)
-    return EventHead(places, vectors, coefficients, slopes, midpoints, band, familiar)
+    return EventHead(places, vectors, coefficients, slopes, bounds, band, familiar)
 
 
 def _candidates(
@@ -205,9 +209,9 @@ def _familiar(places: np.ndarray, vectors: np.ndarray, settings: Settings) -> np
 def _discriminant(
     outputs: np.ndarray, rows: np.ndarray, true: np.ndarray, false: np.ndarray, classes: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each class's slope and midpoint, from held-out `outputs` with weights as true and false."""
+    """Each class's slope and bounds, from held-out `outputs` with weights as true and false."""
     if not (true.any() and false.any()):
-        return np.zeros(classes), np.zeros(classes)
+        return np.zeros(classes), np.zeros((classes, 2))
     means, variances, errors = [], [], []
     for weights in (true, false):
         mean = np.average(outputs, weights=weights)
@@ -220,6 +224,7 @@ def _discriminant(
     gaps = np.maximum(0, means[0] - means[1] - np.sqrt(sum(errors)))
     is_shown = np.bincount(rows, true, classes) > 0
     slopes = HEAD.ratio_weight * gaps / np.mean(variances) * is_shown
-    # New audio holds false candidates of new kinds, which may lie anywhere below the true ones.
-    lowest = means[0] - HEAD.leniency * np.sqrt(variances[0])
-    return slopes, np.maximum((means[0] + means[1]) / 2, lowest)
+    midpoints = (means[0] + means[1]) / 2
+    lower = np.maximum(midpoints, means[0] - HEAD.leniency * np.sqrt(variances[0]))
+    upper = np.maximum(lower, midpoints + HEAD.caution * np.sqrt(np.mean(variances)))
+    return slopes, np.c_[lower - HEAD.slack, upper]

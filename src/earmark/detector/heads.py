@@ -103,14 +103,14 @@ class Head:
 
 @dataclass(eq=False)
 class EventHead(Head):
-    """It moves a candidate's logit by slope × (output − midpoint), for the candidate's class.
+    """It moves a candidate's logit by a slope, times how far the output lies beyond two bounds.
 
     A low output may also mean that the head has heard nothing like the candidate, as in a new kind
     of noise. So it lowers a score only as far as the candidate is near a vector that it learned.
     """
 
     slopes: np.ndarray  # 0 for a class about which the encoder knows nothing
-    midpoints: np.ndarray
+    bounds: np.ndarray  # classes × 2: an output between these changes nothing
     band: np.ndarray  # the lowest and the highest frequency that the encoder is given
     familiar: np.ndarray  # squared distances between which its right to lower a score fades out
 
@@ -120,7 +120,8 @@ class EventHead(Head):
 
     def rescored(self, row: int, score: float, vector: np.ndarray) -> float:
         """The `score` of a candidate of the class in this `row`, given its `vector`."""
-        shift = self.slopes[row] * (self.predict(vector)[row] - self.midpoints[row])
+        output = self.predict(vector)[row]
+        shift = self.slopes[row] * (output - np.clip(output, *self.bounds[row]))
         familiarity = np.interp(self._distances(vector).min(), self.familiar, [1, 0])
         shift = np.clip(shift, -_MOST_SHIFT, _MOST_SHIFT) * (familiarity if shift < 0 else 1)
         return float(expit(logit(score) + shift))
