@@ -1,13 +1,16 @@
 PYTHON ?= python3.11
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test lint bench
+.PHONY: run test encoders lint bench
 
 run: .venv/ready
 	.venv/bin/snakemake --cores 8
 
 test: .venv/ready
 	.venv/bin/pytest -q -rs -n auto --maxprocesses 4
+
+encoders: .venv/ready
+	.venv/bin/pip install --quiet -c requirements.txt -r requirements-encoders.txt
 
 lint: .venv/ready
 	.venv/bin/ruff check .

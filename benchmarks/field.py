@@ -54,7 +54,7 @@ class Contender(NamedTuple):
 METHODS = {
     "earmark": Contender("earmark:train"),
     "correlation": Contender("field_correlation:train", ("timed",), ("all", "start", "five")),
-    # Logistic regression on the embeddings of --encoder is a line here, with `needs_encoder`.
+    "linear": Contender("linear_head:train", ("lists", "clips"), needs_encoder=True),
 }
 
 

@@ -55,6 +55,8 @@ def describe(model: Model) -> str:
     """What the `model` learned from, what it listens to, and how well it finds each class."""
     features, training = model.features, model.training
     facts = {"method": model.method, "encoder": model.fitted.encoder or "none"}
+    if revision := getattr(model.fitted, "encoder_revision", None):
+        facts["its revision"] = revision
     if training.get("data"):
         facts["trained on"] = ", ".join(training["data"])
     if training.get("recordings"):
