@@ -1,7 +1,7 @@
 """A peer for `field.py`: normalised cross-correlation of the marks, on log-mel bands.
 
 Each mark is a template. At each frame, a class scores the highest correlation coefficient of any
-of its templates with the spectrogram there. A peak is an event if it reaches 0.85 of the
+of its templates with the spectrogram there. A peak is an event if it reaches 0.92 of the
 correlation that the class's marks have with each other, and no better event covers it.
 """
 
@@ -21,11 +21,11 @@ from earmark.audio.features import MelSettings, spectrogram_blocks
 from earmark.audio.reading import Audio, expansion, measure
 from earmark.labels.data import read_all
 
-_SHARE_OF_LIKENESS = 0.85
+_SHARE_OF_LIKENESS = 0.92
 _LONE_LIKENESS = 0.8  # assumed for a class with a single mark
-_FLOOR_QUANTILE = 0.2
+_FLOOR_QUANTILE = 0.5
 _FRAMES_IN_EVENT = 8  # at least, in one of median length
-_MARGIN = 2  # frames on each side of a mark, so that a template includes its edges
+_MARGIN = 4  # frames on each side of a mark, so that a template includes its edges
 _COVERED = 0.5  # of the shorter event
 
 
