@@ -183,7 +183,7 @@ class _Data:
                 f"{file}: earmark lacks this format; save it as CSV, or move it away"
             )
         elif file.name == REVIEW_TABLE:
-            self.doubts.append(f"{file}: holds the marks of a review; {_AS_DATA}")
+            self.unread.append(f"{file}: holds the marks of a review; {_AS_DATA}")
         elif file.suffix.lower() in SUFFIXES:
             try:
                 sheet = read_sheet(file, *self.options)
