@@ -11,8 +11,8 @@ from sounds import write
 
 from earmark.errors import InputError
 from earmark.events.comparing import compare
+from earmark.labels.cells import seconds
 from earmark.labels.data import read_data
-from earmark.labels.sheet import seconds
 
 QUICK = settings(derandomize=True, deadline=None, max_examples=120, database=None)
 REGION = {"start": 1.5, "end": 2, "labels": ["a"]}

@@ -104,7 +104,7 @@ def test_joined_wavs_of_any_stated_length_cut_anywhere(sizes, stated, channels, 
 
 def test_a_wav_goes_on_past_four_gigabytes(monkeypatch):
     monkeypatch.setattr(
-        "earmark.listening.pipes._decoded", lambda data, _: np.frombuffer(data, np.int16)
+        "earmark.listening.pipes.decode_pcm", lambda data, _: np.frombuffer(data, np.int16)
     )
     header, block = wav_bytes([], 8000)[:40] + b"\xfe\xff\xff\xff", bytes(1 << 18)
     parts = iter([header, *[block] * 16_400])

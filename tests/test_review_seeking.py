@@ -65,14 +65,14 @@ def test_a_stretch_is_a_slice_of_the_whole(tmp_path, name):
 @pytest.mark.parametrize("name", ["a.mp3", "a.ogg", "deep.flac", *FORMATS])
 def test_the_start_is_not_decoded_for_a_stretch_at_the_end(tmp_path, name, monkeypatch):
     path = make(tmp_path, name)
-    length, decoded, seconds = sum(map(len, sample_blocks(path))), compressed._decoded, []
+    length, decoded, seconds = sum(map(len, sample_blocks(path))), compressed.decode_frames, []
 
     def counted(*arguments):
         for frame in decoded(*arguments):
             seconds.append(frame.samples / frame.rate)
             yield frame
 
-    monkeypatch.setattr(compressed, "_decoded", counted)
+    monkeypatch.setattr(compressed, "decode_frames", counted)
     assert len(read_stretch(path, length - 100, length)) == 100
     assert sum(seconds) < 3.5
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from earmark.audio.reading import _LOUDEST, MOST_CHANNELS
+from earmark.audio.reading import LOUDEST, MOST_CHANNELS
 from earmark.audio.stream import block_length
-from earmark.audio.uncompressed import _bits, _scaled
+from earmark.audio.uncompressed import bit_depth, to_float
 from earmark.errors import InputError
 
 _USUAL_CHANNELS = 8  # more columns than this, and than there are rows, are taken for time
@@ -88,15 +88,15 @@ class Chunks:
         samples, rest = samples[:count], samples[count:].copy()
         self._held, self._size = [rest] if rest.size else [], rest.size
         depth, length = self._depth(samples), block_length(self._channels)
-        return [_scaled(samples[at : at + length], depth) for at in range(0, count, length)]
+        return [to_float(samples[at : at + length], depth) for at in range(0, count, length)]
 
     def _depth(self, samples: np.ndarray) -> int:
         """The bit depth of the first step that is not digital silence."""
         if samples.dtype not in self._depths:
             steps = (samples[at : at + self._step] for at in range(0, len(samples), self._step))
             if (first := next(filter(np.any, steps), None)) is None:
-                return _bits(samples)
-            self._depths[samples.dtype] = _bits(first)
+                return bit_depth(samples)
+            self._depths[samples.dtype] = bit_depth(first)
         return self._depths[samples.dtype]
 
 
@@ -112,7 +112,7 @@ def _checked(samples: Any) -> np.ndarray:
             f"samples must be real numbers with one axis for time and at most one for channels, "
             f"not {chunk.dtype} of shape {chunk.shape}"
         )
-    if chunk.dtype.kind == "f" and not float(np.abs(chunk).max(initial=0)) < _LOUDEST:
+    if chunk.dtype.kind == "f" and not float(np.abs(chunk).max(initial=0)) < LOUDEST:
         raise InputError("the array holds samples that are NaN, infinite or absurdly large")
     return chunk
 

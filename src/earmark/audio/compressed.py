@@ -25,13 +25,13 @@ from earmark.audio.uncompressed import libsndfile_stretch
 from earmark.errors import InputError
 
 # FFmpeg goes by content, and some formats, such as playlists, name further files and addresses.
-_FORMATS = "aac,ac3,aiff,amr,ape,asf,avi,caf,flac,matroska,mov,mp3,mpeg,mpegts,ogg,w64,wav,wv"
-_OPTIONS: dict[str, Any] = {
-    "container_options": {"format_whitelist": _FORMATS, "protocol_whitelist": "none"},
+FILE_FORMATS = "aac,ac3,aiff,amr,ape,asf,avi,caf,flac,matroska,mov,mp3,mpeg,mpegts,ogg,w64,wav,wv"
+OPEN_OPTIONS: dict[str, Any] = {
+    "container_options": {"format_whitelist": FILE_FORMATS, "protocol_whitelist": "none"},
     "buffer_size": 1 << 17,
 }
 if int(av.__version__.split(".")[0]) < 19:  # those fail on a tag that is not UTF-8
-    _OPTIONS["metadata_errors"] = "ignore"
+    OPEN_OPTIONS["metadata_errors"] = "ignore"
 # The formats that state a true length, and by how many seconds their packets may fall short of it.
 _SLACK = {"flac": 0.001, "wv": 0.001, "ape": 0.25, "mov": 0.25, "matroska": 0.25, "asf": 1.0}
 _GAPS = (0.01, 600)  # seconds: less is rounding, and more is a clock that was set anew
@@ -134,13 +134,13 @@ def _frames_from(
             container.seek(int(before["byte"]), unsupported_byte_offset=True)
         elif before["byte"] >= 0:
             container.seek(int(before["pts"]), stream=container.streams.audio[0])
-        yield from (frame for frame in _decoded(container, watch) if arrived)
+        yield from (frame for frame in decode_frames(container, watch) if arrived)
 
 
 @contextmanager
 def _opened(part: Part) -> Iterator[Any]:
     try:
-        with av.open(part, "r", **_OPTIONS) as container:
+        with av.open(part, "r", **OPEN_OPTIONS) as container:
             if not container.streams.audio:
                 raise InputError("has no sound track")
             if container.streams.audio[0].codec_context is None:
@@ -201,15 +201,15 @@ def _frames(
         for start, stop in parts:
             try:
                 with _opened(part := Part(file, start, stop)) as container:
-                    yield from _decoded(container, watch)
+                    yield from decode_frames(container, watch)
                 if is_cut_short(part):
                     raise IncompleteError("is truncated: its end is missing")
             except InputError as fault:
                 faults.append(fault)
 
 
-def _decoded(container: Any, watch: Callable[[av.Packet], None]) -> Iterator[av.AudioFrame]:
-    """Silence stands for what is lost, so that later times stay right.
+def decode_frames(container: Any, watch: Callable[[av.Packet], None]) -> Iterator[av.AudioFrame]:
+    """The sound in the `container`. Silence stands for what is lost, so later times stay right.
 
     `watch` sees each packet of the sound track before it is decoded.
     """

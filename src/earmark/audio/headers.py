@@ -50,7 +50,7 @@ _CONTAINERS = {
     b"riff": _Container(40, struct.Struct("<4s12xQ"), 8, counted=24),
     b"caff": _Container(8, struct.Struct(">4sQ"), 1),
 }
-_METADATA = re.compile(
+METADATA_CHUNK = re.compile(
     rb"LIST|list|guan|wamd|bext|iXML|axml|_PMX|id3 |ID3[ \2-\4]|cue |smpl|inst|acid|cart|fact|PEAK"
     rb"|peak|levl|JUNK|junk|PAD |FLLR|DISP|COMM|COMT|MARK|INST|NAME|AUTH|ANNO|APPL|info|free|mark"
     rb"|strg|uuid|APETAGEX"
@@ -108,7 +108,7 @@ def _chunked(file: BinaryIO, container: _Container) -> Header:
     elif b"desc" in chunks:
         encoding, lead = _caf(chunks[b"desc"]), 4
     else:
-        encoding, lead = _wav(chunks[b"fmt "], container.chunk.format[0]), 0
+        encoding, lead = wav_encoding(chunks[b"fmt "], container.chunk.format[0]), 0
     size, frame = end - start, max(1, encoding.width * encoding.channels)
     if size == _padded(stated, container) and (stated - lead) % frame == 0:
         size = stated  # the padding after the samples is not one of them
@@ -147,11 +147,11 @@ def _end_of_samples(file: BinaryIO, container: _Container, start: int, stated: i
 
     for end in (start + stated, start + _padded(stated, container)):
         name = _read(file, end, 8)
-        if _METADATA.match(name) or name[:4] in _CONTAINERS or chunks_fill_the_rest(end):
+        if METADATA_CHUNK.match(name) or name[:4] in _CONTAINERS or chunks_fill_the_rest(end):
             return end
     # Even a size that reaches the end of the file may wrongly count a small chunk in.
     first = max(start, length - (1024 if start + stated == length else _MOST_METADATA))
-    names = islice(_METADATA.finditer(_read(file, first, length - first)), _MOST_CHUNKS)
+    names = islice(METADATA_CHUNK.finditer(_read(file, first, length - first)), _MOST_CHUNKS)
     for found in names:
         at = first + found.start()
         if chunks_fill_the_rest(at) or at + id3_size(_read(file, at, 10)) == length:
@@ -180,7 +180,8 @@ def _size_fault(encoding: Encoding, start: int, size: int, stated: int) -> str |
     return None
 
 
-def _wav(chunk: bytes, order: str) -> Encoding:
+def wav_encoding(chunk: bytes, order: str) -> Encoding:
+    """What the format `chunk` of a WAV file states. `order` is < or >, as in `Encoding`."""
     code, channels, rate, frame, bits = struct.unpack_from(f"{order}HHI4xHH", chunk)
     if code == 0xFFFE:  # the extensible format has its code further on
         code = struct.unpack_from(f"{order}I", chunk, 24)[0]

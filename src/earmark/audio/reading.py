@@ -24,7 +24,7 @@ from earmark.files import stamp
 
 RATES = range(100, 2_000_001)
 MOST_CHANNELS = 1024  # libsndfile's own limit
-_LOUDEST = 1e12  # far above any recording, and still safe to square in float32
+LOUDEST = 1e12  # far above any recording, and still safe to square in float32
 _LONGEST_TRIMMED = 1 << 23
 _COMPRESSED = (b"fLaC", b"OggS", b"ID3", b"\xff")  # libsndfile would read some of these in part
 
@@ -68,7 +68,7 @@ def from_array(samples: np.ndarray, rate: float) -> Audio:
             f"samples must be real numbers with one axis for time and at most one for channels, "
             f"not {samples.dtype} of shape {samples.shape}"
         )
-    if fault := _shape_fault(samples.size, rate):
+    if fault := shape_fault(samples.size, rate):
         raise InputError(f"the array {fault}")
     return samples, int(rate)
 
@@ -130,7 +130,7 @@ def sample_blocks(audio: Audio) -> Iterator[np.ndarray]:
 
 
 def _sane(block: np.ndarray) -> np.ndarray:
-    if not -_LOUDEST < block.min(initial=0) <= block.max(initial=0) < _LOUDEST:
+    if not -LOUDEST < block.min(initial=0) <= block.max(initial=0) < LOUDEST:
         raise InputError("holds samples that are NaN, infinite or absurdly large")
     return block
 
@@ -165,7 +165,7 @@ def _stream(audio: Audio) -> Stream:
 def _checked(path: Path, version: tuple[int, ...]) -> Stream:
     """`version` keeps a changed file from being served from the cache."""
     stream = _open(path)
-    if fault := _shape_fault(stream.samples, np.round(stream.rate * stream.expansion)):
+    if fault := shape_fault(stream.samples, np.round(stream.rate * stream.expansion)):
         raise InputError(fault)
     return stream
 
@@ -189,7 +189,8 @@ def _open(path: Path) -> Stream:
     return open_compressed(path)
 
 
-def _shape_fault(samples: int, rate: float) -> str | None:
+def shape_fault(samples: int, rate: float) -> str | None:
+    """Why so many `samples` at this `rate` cannot be used, or None if they can."""
     if not RATES[0] <= rate <= RATES[-1] or rate != int(rate):
         return f"has a rate of {rate:.10g}, not a whole number from {RATES[0]} to {RATES[-1]:,} Hz"
     return None if samples else "holds no samples"

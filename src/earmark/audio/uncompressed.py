@@ -23,10 +23,10 @@ def open_array(samples: np.ndarray, rate: int) -> Stream:
         samples: Floats or integers, with time on the first axis.
         rate: In Hz.
     """
-    channels, bits = samples.shape[1] if samples.ndim == 2 else 1, cache(lambda: _bits(samples))
+    channels, bits = samples.shape[1] if samples.ndim == 2 else 1, cache(lambda: bit_depth(samples))
 
     def stretch(start: int, stop: int) -> np.ndarray:
-        return _scaled(samples[start:stop], bits()).reshape(-1, channels)
+        return to_float(samples[start:stop], bits()).reshape(-1, channels)
 
     def blocks() -> Iterator[np.ndarray]:
         length = block_length(channels)
@@ -35,7 +35,7 @@ def open_array(samples: np.ndarray, rate: int) -> Stream:
     return Stream(len(samples), rate, blocks, stretch)
 
 
-def _bits(samples: np.ndarray) -> int:
+def bit_depth(samples: np.ndarray) -> int:
     """The depth of integer samples. A wide type often holds narrow ones, as from a list."""
     own = 8 * samples.itemsize
     if samples.dtype.kind == "f" or own <= 16:
@@ -47,7 +47,7 @@ def _bits(samples: np.ndarray) -> int:
     return next(bits for bits in (16, 24, 32, 64) if used + (samples.dtype.kind == "i") <= bits)
 
 
-def _scaled(samples: np.ndarray, bits: int) -> np.ndarray:
+def to_float(samples: np.ndarray, bits: int) -> np.ndarray:
     """As in a WAV file: full scale is 1, and unsigned samples rest at half of their range."""
     with np.errstate(over="ignore", invalid="ignore"):  # the caller refuses what is not finite
         block = np.asarray(samples, np.float32)
@@ -71,7 +71,7 @@ def open_pcm(path: Path, header: Header) -> Stream:
         file.seek(header.start + frame * start)
         if len(data := file.read(frame * (stop - start))) < frame * (stop - start):
             raise IncompleteError("was cut short while it was read")
-        return _decoded(data, encoding).reshape(-1, encoding.channels)
+        return decode_pcm(data, encoding).reshape(-1, encoding.channels)
 
     def stretch(start: int, stop: int) -> np.ndarray:
         with path.open("rb") as file:
@@ -87,15 +87,16 @@ def open_pcm(path: Path, header: Header) -> Stream:
     return Stream(samples, encoding.rate, blocks, stretch, header.expansion)
 
 
-def _decoded(data: bytes, encoding: Encoding) -> np.ndarray:
+def decode_pcm(data: bytes, encoding: Encoding) -> np.ndarray:
+    """The float32 samples in `data` of this `encoding`, with their channels interleaved."""
     kind, width, order, *_ = encoding
     if kind in ("ULAW", "ALAW"):
         raw = {"format": "RAW", "subtype": kind, "channels": 1, "samplerate": 1}
         return soundfile.read(io.BytesIO(data), dtype="float32", **raw)[0]
     if width == 3:  # NumPy has no such type: read four bytes at every third, and drop the extra one
         words = np.ndarray(len(data) // 3, f"{order}i4", data + b"\0", strides=3)
-        return _scaled(words << 8 if order == "<" else words & ~0xFF, 32)
-    return _scaled(np.frombuffer(bytearray(data), f"{order}{kind}{width}"), 8 * width)
+        return to_float(words << 8 if order == "<" else words & ~0xFF, 32)
+    return to_float(np.frombuffer(bytearray(data), f"{order}{kind}{width}"), 8 * width)
 
 
 def open_other(path: Path, header: Header | None) -> Stream | None:

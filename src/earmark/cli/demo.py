@@ -66,7 +66,7 @@ def demo(folder: Path) -> None:
     for name, count, finds, hits in scores[["event_label", "true", "found", "hits"]].to_numpy():
         click.echo(f"  {name:7}  {count:5}  {hits:5}  {count - hits:6}  {finds - hits:12}")
     last, picture = calls[-1].filename, folder / "events.png"
-    refuse(outputs._save(picture, lambda: earmark.plot(last, found, truth)))
+    refuse(outputs.save_picture(picture, lambda: earmark.plot(last, found, truth)))
     click.echo(
         f"\nAll {len(found)} events are in {_shown(folder / 'events.tsv')}, and "
         f"{_shown(picture)} shows one recording."

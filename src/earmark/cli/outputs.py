@@ -157,7 +157,7 @@ def draw_timelines(places: list[Path], outcomes: "list[Outcome]", model: "Model"
         for place, ((name, audio), rows, _, read, _) in zip(places, outcomes, strict=True):
             if read:
                 draw = partial(draw_timeline, salvaged(audio), model.features, rows, title=name)
-                failed += _save(place, draw)
+                failed += save_picture(place, draw)
             advance(1)
     return failed
 
@@ -171,12 +171,13 @@ def draw_portraits(plot: Path, model: "Model") -> list[str]:
     """
     from earmark.events.plots import draw_classes
 
-    return _save(
+    return save_picture(
         plot, lambda: draw_classes(model.classes, model.fitted.portraits(), model.features)
     )
 
 
-def _save(place: Path, draw: "Callable[[], Figure]") -> list[str]:
+def save_picture(place: Path, draw: "Callable[[], Figure]") -> list[str]:
+    """Write the figure that `draw` gives to `place`, and give a line if that fails."""
     from earmark.events.plots import save_figure
 
     try:

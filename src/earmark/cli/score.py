@@ -64,4 +64,4 @@ def score(
     if plot:
         from earmark.events.plots import draw_curves
 
-        refuse(outputs._save(plot, lambda: draw_curves(curves)))
+        refuse(outputs.save_picture(plot, lambda: draw_curves(curves)))

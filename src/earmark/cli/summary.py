@@ -86,5 +86,5 @@ def summary(
         from earmark.monitoring.activity import draw_activity
 
         hours = table if by == "hour" else survey.table("hour")
-        undrawn = outputs._save(plot, lambda: draw_activity(hours))
+        undrawn = outputs.save_picture(plot, lambda: draw_activity(hours))
     refuse([*survey.problems, *undrawn])

@@ -10,10 +10,11 @@ from earmark.events.curves import Scored
 from earmark.events.metrics import Score, score_events
 from earmark.events.pairing import Name, pair_names
 from earmark.labels.annotation import SAMPLES, Event, mention_lookalikes
+from earmark.labels.cells import seconds
 from earmark.labels.frames import Data, Table, as_tables, read_any
 from earmark.labels.label_files import holds_labels, pair, subjects
 from earmark.labels.locating import Locator, path_parts
-from earmark.labels.sheet import Sheet, seconds
+from earmark.labels.sheet import Sheet
 
 _SCORE_COLUMNS = ("score", "confidence", "probability")
 

@@ -5,15 +5,8 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from earmark.labels.annotation import Detection, Event
-from earmark.labels.sheet import (
-    MOST_TITLE_LINES,
-    SEPARATORS,
-    NotLabelsError,
-    Sheet,
-    escape,
-    seconds,
-    split,
-)
+from earmark.labels.cells import escape, seconds, split
+from earmark.labels.sheet import MOST_TITLE_LINES, SEPARATORS, NotLabelsError, Sheet
 
 _FREQUENCIES = "\\"  # starts the row with the band of the label above it
 

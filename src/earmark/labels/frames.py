@@ -15,8 +15,9 @@ import numpy as np
 
 from earmark.errors import InputError
 from earmark.labels import label_studio, raven, tables
+from earmark.labels.cells import column_key, escape
 from earmark.labels.label_files import read_sheet
-from earmark.labels.sheet import Header, Sheet, column_key, escape
+from earmark.labels.sheet import Header, Sheet
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -14,7 +14,8 @@ from urllib.parse import parse_qs, unquote
 from earmark.audio.finding import is_audio
 from earmark.errors import InputError
 from earmark.labels.annotation import Annotation
-from earmark.labels.sheet import Entry, Header, NotLabelsError, Sheet, column_key
+from earmark.labels.cells import column_key
+from earmark.labels.sheet import Entry, Header, NotLabelsError, Sheet
 from earmark.labels.tables import too_many_cells
 
 _BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}

@@ -12,7 +12,8 @@ from pathlib import Path, PurePosixPath
 
 from earmark.audio.reading import file_duration
 from earmark.labels.annotation import Annotation, Detection, tidy
-from earmark.labels.sheet import Entry, Header, Sheet, column_key, seconds, unescape
+from earmark.labels.cells import column_key, seconds, unescape
+from earmark.labels.sheet import Entry, Header, Sheet
 from earmark.labels.tables import table_text, too_many_cells
 
 # Most of Raven's measurements end in a unit.

@@ -17,6 +17,7 @@ import charset_normalizer
 
 from earmark.errors import InputError
 from earmark.labels.annotation import Annotation, Mark, Presence, tidy
+from earmark.labels.cells import column_key, seconds, split, unescape
 
 MOST_BYTES = 50_000_000
 MOST_TITLE_LINES = 100
@@ -26,11 +27,7 @@ MARK_COLUMNS = ("present", "sampled", "lowfreq", "lowfreqhz", "highfreq", "highf
 WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the last two are what Excel writes unless told
 
-# A spreadsheet drops leading quotes. Apostrophes match too, so that `unescape` keeps a user's own.
-_FORMULA = re.compile(r"""['"\s]*[=+\-@]""")
-_TIME = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,6}):)?([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?)")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_GROUPED = re.compile(r"\d{1,3}([.,'\s])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+|\d{1,3}(['\s])\d{3}")
 _DECIMAL = re.compile(r"[0-9]{1,7}\.[0-9]+")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
@@ -65,40 +62,6 @@ class Header(NamedTuple):
     separator: str
     names: list[str]
     keys: list[str]
-
-
-def escape(text: str) -> str:
-    """`text` such that a spreadsheet will not run it as a formula."""
-    return f"'{text}" if _FORMULA.match(text) else text
-
-
-def unescape(cell: str) -> str:
-    """The text that `escape` made `cell` of."""
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
-
-
-def column_key(name: str) -> str:
-    """The same for a `name` of `Onset (s)`, `onset` or `ONSET `; `onset (ms)` is another."""
-    return re.sub(r"[\W_]", "", re.sub(r"[\W_](s|secs?|seconds)\W*$", "", name.casefold()))
-
-
-def seconds(cell: str) -> float | None:
-    """Reads a `cell` such as 75.5, 75,5, 75.5 s, 1:15.5, 1,075.5 and 1 075."""
-    if len(cell) < 20 and cell.replace(".", "", 1).isdecimal():  # the usual case, quickly
-        return float(cell)
-    if grouped := _GROUPED.fullmatch(cell):
-        cell = cell.replace(grouped[1] or grouped[2], "")
-    if not (match := _TIME.fullmatch(cell.removesuffix("s").rstrip())):
-        return None
-    hours, minutes, rest = (float(part.replace(",", ".")) for part in match.groups("0"))
-    return 3600 * hours + 60 * minutes + rest if math.isfinite(rest) else None
-
-
-def split(line: str, separator: str) -> list[str]:
-    """The cells of one `line` of text, between each `separator`."""
-    # A header is never as long as csv's limit on a cell.
-    cells = next(csv.reader([line[:50_000]], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
 
 
 class Sheet:

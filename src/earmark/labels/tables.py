@@ -8,7 +8,8 @@ from itertools import chain
 from pathlib import Path
 
 from earmark.errors import InputError
-from earmark.labels.sheet import MARK_COLUMNS, Header, Sheet, column_key, escape, unescape
+from earmark.labels.cells import column_key, escape, unescape
+from earmark.labels.sheet import MARK_COLUMNS, Header, Sheet
 
 # The first name of each is DCASE's, and wins over the others.
 _COLUMNS: dict[str, tuple[str, ...]] = {

@@ -6,7 +6,7 @@ from typing import Any
 
 import av
 
-from earmark.audio.compressed import _FORMATS, _OPTIONS, _decoded
+from earmark.audio.compressed import FILE_FORMATS, OPEN_OPTIONS, decode_frames
 from earmark.errors import InputError
 from earmark.listening.pieces import Piece, Pieces
 
@@ -26,8 +26,8 @@ def opened(source: Any, formats: str, options: dict[str, str], timeout: float | 
         options: FFmpeg's.
         timeout: The seconds for which opening, and each read, may wait.
     """
-    own = {"format_whitelist": f"{_FORMATS},{formats}", "ignore_length": "1"}
-    arguments: dict[str, Any] = _OPTIONS | {"container_options": _PROMPT | own | options}
+    own = {"format_whitelist": f"{FILE_FORMATS},{formats}", "ignore_length": "1"}
+    arguments: dict[str, Any] = OPEN_OPTIONS | {"container_options": _PROMPT | own | options}
     container = av.open(source, "r", timeout=timeout, **arguments)
     if not container.streams.audio or container.streams.audio[0].codec_context is None:
         container.close()
@@ -37,7 +37,7 @@ def opened(source: Any, formats: str, options: dict[str, str], timeout: float | 
 
 def decoded_pieces(container: Any) -> Pieces:
     """The first sound track of the `container`, whose rate and channels may change on the way."""
-    frames = _decoded(container, lambda packet: None)
+    frames = decode_frames(container, lambda packet: None)
     for _, alike in groupby(frames, lambda one: (one.format.name, one.layout.name, one.rate)):
         to_float = av.AudioResampler("flt")
         for frame in alike:

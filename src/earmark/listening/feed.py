@@ -12,7 +12,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from earmark.audio.reading import _LOUDEST, MOST_CHANNELS, _shape_fault
+from earmark.audio.reading import LOUDEST, MOST_CHANNELS, shape_fault
 from earmark.audio.uncompressed import open_array
 from earmark.errors import InputError
 from earmark.listening.clock import Clock
@@ -162,11 +162,11 @@ class Feed:
 
 
 def _check(piece: Piece) -> None:
-    if fault := _shape_fault(len(piece.samples), piece.rate):
+    if fault := shape_fault(len(piece.samples), piece.rate):
         raise InputError(fault)
     if piece.samples.shape[1] > MOST_CHANNELS:
         raise InputError(f"has more than {MOST_CHANNELS:,} channels")
-    if not np.abs(piece.samples).max() < _LOUDEST:
+    if not np.abs(piece.samples).max() < LOUDEST:
         raise InputError("holds samples that are NaN, infinite or absurdly large")
 
 

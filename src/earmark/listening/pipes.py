@@ -11,8 +11,8 @@ from collections.abc import Generator
 from functools import partial
 from pathlib import Path
 
-from earmark.audio.headers import _METADATA, Encoding, _wav
-from earmark.audio.uncompressed import _decoded
+from earmark.audio.headers import METADATA_CHUNK, Encoding, wav_encoding
+from earmark.audio.uncompressed import decode_pcm
 from earmark.errors import InputError
 from earmark.listening.pieces import Piece, Pieces, Source
 
@@ -75,7 +75,7 @@ def _header(pipe: Pipe) -> tuple[Encoding | None, int]:
             name, size = _CHUNK.unpack_from(pipe.peek(at + _CHUNK.size), at)
             at += _CHUNK.size
             if name == b"data":
-                if not (encoding := _wav(chunks[b"fmt "], "<")).kind:
+                if not (encoding := wav_encoding(chunks[b"fmt "], "<")).kind:
                     return None, 0
                 pipe.read(at)
                 return encoding, size
@@ -100,7 +100,7 @@ def _samples(pipe: Pipe, encoding: Encoding, stated: int) -> Generator[Piece, No
         if frame <= stated - done < size:
             size, is_last = stated - done, False
         if whole := size // frame * frame:
-            samples = _decoded(pipe.read(whole), encoding).reshape(-1, encoding.channels)
+            samples = decode_pcm(pipe.read(whole), encoding).reshape(-1, encoding.channels)
             yield Piece(samples, int(encoding.rate))
             done += whole
         if is_last:
@@ -112,7 +112,7 @@ def _skip_metadata(pipe: Pipe, padding: int) -> None:
     at = padding
     while len(data := pipe.peek(at + _START_BYTES)) >= at + _CHUNK.size:
         size = _CHUNK.unpack_from(data, at)[1]
-        if not _METADATA.match(data, at) or size > _LONGEST_HEADER:
+        if not METADATA_CHUNK.match(data, at) or size > _LONGEST_HEADER:
             break
         at += _CHUNK.size + size + size % 2
     if at > padding or len(data) == padding or _WAV_START.match(data, at):

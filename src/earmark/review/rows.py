@@ -14,7 +14,8 @@ import numpy as np
 from earmark.errors import InputError
 from earmark.labels import raven, tables
 from earmark.labels.annotation import Mark
-from earmark.labels.sheet import Sheet, column_key, escape
+from earmark.labels.cells import column_key, escape
+from earmark.labels.sheet import Sheet
 
 _NEEDED = ("filename", "onset", "offset", "event_label")
 _OPTIONAL = ("present", "low_freq", "high_freq", "sampled")
