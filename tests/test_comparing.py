@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sounds import write
 
+from earmark import score
 from earmark.errors import InputError
 from earmark.events import pairing
-from earmark.events.comparing import compare
 
 
 def table(path, *rows):
@@ -22,7 +22,7 @@ def track(path, *onsets):
 
 
 def precision_and_recall(reference, estimate):
-    [event] = [score for score in compare(reference, estimate) if score.metric == "event"]
+    event = score(reference, estimate).set_index("metric").loc["event"]
     return event.precision, event.recall
 
 
@@ -45,13 +45,13 @@ def test_a_bare_name_does_not_match_another_recording_on_disk(tmp_path):
     write(tmp_path / "b/take.wav", np.ones(9))
     reference = table(tmp_path / "a/true.tsv", ("take.wav", 1))
     with pytest.raises(InputError, match="no recording in common"):
-        compare(reference, table(tmp_path / "found.tsv", ("b/take.wav", 1)))
+        score(reference, table(tmp_path / "found.tsv", ("b/take.wav", 1)))
 
 
 def test_a_name_that_fits_two_recordings_is_refused(tmp_path):
     reference = table(tmp_path / "x/true.tsv", ("a/take.wav", 1), ("b/take.wav", 1))
     with pytest.raises(InputError, match="could be"):
-        compare(reference, table(tmp_path / "y/found.tsv", ("take.wav", 1)))
+        score(reference, table(tmp_path / "y/found.tsv", ("take.wav", 1)))
 
 
 def test_recordings_of_one_name_are_not_compared_in_pairs(tmp_path, monkeypatch):
@@ -81,7 +81,7 @@ def test_an_estimate_with_no_events_scores_nothing(tmp_path):
 def test_the_problems_of_both_sides_come_together(tmp_path):
     (tmp_path / "weak.csv").write_text("filename,event_labels\ntake.wav,dog\n")
     with pytest.raises(InputError, match=r"(?s)weak\.csv: .*timed events.*found\.tsv, line 2"):
-        compare(tmp_path / "weak.csv", table(tmp_path / "found.tsv", ("take.wav", -5)))
+        score(tmp_path / "weak.csv", table(tmp_path / "found.tsv", ("take.wav", -5)))
 
 
 def test_only_present_rows_count_on_either_side(tmp_path):

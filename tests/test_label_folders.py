@@ -11,8 +11,8 @@ import pytest
 import sounds
 
 import earmark
+from earmark import score
 from earmark.errors import InputError
-from earmark.events.comparing import compare
 from earmark.labels.data import read_all
 
 TIMES = "Selection\tBegin Time (s)\tEnd Time (s)"
@@ -43,7 +43,7 @@ def events(*data):
 
 
 def event_f(reference, estimate):
-    return round(compare(Path(reference), Path(estimate))[1].f, 1)
+    return round(score(reference, estimate).f[1], 1)
 
 
 @pytest.mark.parametrize(
@@ -223,7 +223,7 @@ def test_a_selection_is_split_at_the_end_of_its_file():
     with pytest.raises(InputError, match="line 2: the selection runs past the end"):
         event_f("true.csv", "all.txt")
     lay_out(**{"all.txt": f"{table}2\t13\t14\tx/b.wav\tb.wav\t3\tb\n"})
-    assert {score.f for score in compare(Path("true.csv"), Path("all.txt"))} == {100}
+    assert set(score("true.csv", "all.txt").f) == {100}
 
 
 def label_studio(form, kind, tasks):

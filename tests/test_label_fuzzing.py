@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sounds import write
 
+from earmark import score
 from earmark.errors import InputError
-from earmark.events.comparing import compare
 from earmark.labels.cells import seconds
 from earmark.labels.data import read_data
 
@@ -51,7 +51,7 @@ def check(path, content):
             assert 0 <= mark.onset <= mark.offset and (mark.offset <= 10 or np.isinf(mark.offset))
             assert mark.label or mark.presence != "present"
     with suppress(InputError):
-        assert {score.f for score in compare(path, path)} in ({0}, {100})
+        assert set(score(path, path).f) in ({0}, {100})
     path.unlink()
 
 

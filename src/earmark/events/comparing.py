@@ -7,7 +7,6 @@ from typing import NamedTuple
 from earmark.audio.finding import find_files
 from earmark.errors import InputError, refuse
 from earmark.events.curves import Scored
-from earmark.events.metrics import Score, score_events
 from earmark.events.pairing import Name, pair_names
 from earmark.labels.annotation import SAMPLES, Event, mention_lookalikes
 from earmark.labels.cells import seconds
@@ -43,12 +42,6 @@ def label_files_in(path: Path) -> list[Path]:
     paired = sorted({file for found in pair(files).values() for file in found})
     tracks = [file for file in files if file.suffix.lower() == ".txt"]
     return paired or tracks or list(filter(holds_labels, files))
-
-
-def compare(reference: Data, estimate: Data) -> list[Score]:
-    """The usual metrics of `estimate` against `reference`. See `align`."""
-    sides = align(reference, estimate)
-    return score_events(sides.references, sides.without_scores())
 
 
 def align(
