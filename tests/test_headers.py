@@ -182,3 +182,8 @@ def test_any_samples_survive_any_stale_size(form, content, stated):
 @given(st.binary(max_size=12))
 def test_a_tags_length_is_in_range(head):
     assert 0 <= id3_size(b"ID3\3\0" + head) < 10 + 2**28
+
+
+def test_au_samples_that_would_start_inside_the_header_are_not_read_as_pcm():
+    header = b".snd" + struct.pack(">5I", 0, 160, 3, 8000, 1)
+    assert read_header(io.BytesIO(header + bytes(160))) is None

@@ -131,7 +131,7 @@ class Method(ABC):
             if name not in self.classes:
                 raise InputError(f"there is a threshold for {name!r}, but no such class")
             if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
-                raise InputError(f"the threshold must be from 0 to 1, not {threshold}")
+                raise InputError(f"the threshold must be from 0 to 1, not {threshold!r}")
         return dict.fromkeys(self.classes, DEFAULT_THRESHOLD) | chosen
 
     def recordings(self) -> list[Remembered]:

@@ -97,10 +97,8 @@ def load(
             raise InputError(_FOREIGN)
         with zipfile.ZipFile(file) as archive:
             document = _document(archive, Path(path).stat().st_size)
-            fields, layout = (
-                document["fields"],
-                LAYOUTS.get((document["method"], document["version"])),
-            )
+            fields = document["fields"]
+            layout = LAYOUTS.get((document["method"], document["version"]))
             features, training = fields.pop("features"), fields.pop("training")
             for name, fingerprint in document["arrays"].items():
                 fields[name] = _array(archive, name, fingerprint)

@@ -81,8 +81,10 @@ def read_header(file: BinaryIO) -> Header | None:
     return None
 
 
-def _au(file: BinaryIO) -> Header:
+def _au(file: BinaryIO) -> Header | None:
     start, stated, code, rate, channels = struct.unpack(">5I", _read(file, 4, 20))
+    if start < 24:  # the samples cannot lie inside the header
+        return None
     kind, width = _AU_KINDS.get(code, (None, 0))
     encoding = _encoding(kind, width, ">", channels, rate)
     size = max(0, _length(file) - start)

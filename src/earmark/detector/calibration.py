@@ -75,7 +75,7 @@ def calibrate(
     calibration, frequencies = _fitted(evidence, seen, complete, settings)
     labels = np.bincount(seen.sources[seen.labelled], minlength=len(Source))
     enough = labels >= [1, settings.fewest_between, 1, 0, 0]
-    # Suggestions are the doubtful events, which makes the sure ones seem to be marked as well.
+    # Verdicts are no random sample of the events, so their ranks do not show what is left out.
     enough[[Source.MARKS, Source.BETWEEN_MARKS]] &= not seen.reviewed
     complete = (frequencies > settings.complete) & enough[:, None]
     complete[Source.BETWEEN_MARKS] |= complete[Source.MARKS]

@@ -44,11 +44,8 @@ class EarmarkFormat1(Classifying, FrameMethod):
         raise NotImplementedError("format 1 is only read")
 
     def scores(self, spectrogram: np.ndarray) -> np.ndarray:
-        frames, classes, inputs = (
-            len(spectrogram),
-            len(self.classes),
-            _inputs(all_bands(spectrogram)),
-        )
+        frames, classes = len(spectrogram), len(self.classes)
+        inputs = _inputs(all_bands(spectrogram))
         passes = [_network(self.weights, inputs, _STEP * classes, shift) for shift in (0, 5, 10)]
         logits = np.mean(passes, axis=0).reshape(-1, classes)[:frames].T
         # A class that seems to sound for much of 2,000 frames is taken for background.

@@ -57,11 +57,8 @@ def _from_clips(trainer: Trainer, misnamed: float) -> Trained:
 
 
 def _in_rounds(trainer: Trainer) -> Trained:
-    data, settings, (first, second, last) = (
-        trainer.data,
-        trainer.settings,
-        trainer.settings.round_steps,
-    )
+    data, settings = trainer.data, trainer.settings
+    first, second, last = settings.round_steps
     trainer.practise(first, held_out=True)
     assessed = trainer.assess()
     marks = np.bincount(data.marks[:, 2], minlength=len(data.classes))

@@ -48,14 +48,10 @@ class Stream:
     ) -> None:
         self._detector, self._classes, self._ranges = detector, classes, ranges
         self._features, self._settings, self._wait = features, settings, wait
-        self._analyser, self._bands = (
-            Analyser(features, rate, all_bands=True),
-            features.bands_at(rate),
-        )
-        self._members, self._decoder = (
-            detector.members(settings),
-            Decoder(detector.durations, settings),
-        )
+        self._analyser = Analyser(features, rate, all_bands=True)
+        self._bands = features.bands_at(rate)
+        self._members = detector.members(settings)
+        self._decoder = Decoder(detector.durations, settings)
         self._arrived: list[np.ndarray] = []
         # Both start at frame `_first`. The floors end where the logits do.
         self._frames = self._floors = np.zeros((0, BANDS), np.float32)

@@ -127,10 +127,8 @@ class Synthesizer:
         decibels = np.minimum(
             0.5 + typical + rng.exponential(settings.level_spread, count), _LOUDEST
         )
-        depth, cycles, phase = (
-            rng.normal(0, 0.5, count),
-            *rng.uniform([2, 0], [10, 7], (count, 2)).T,
-        )
+        depth = rng.normal(0, 0.5, count)
+        cycles, phase = rng.uniform([2, 0], [10, 7], (count, 2)).T
         swell = np.exp(depth[sound] * np.sin(cycles[sound] * progress + phase[sound]))
         power *= ((10 ** (decibels / 10) / (heard + 1e-12))[sound] * swell).astype("f4")[:, None]
         if rng.random() < settings.reverberant_share:

@@ -40,11 +40,8 @@ class Trainer:
         self, data: TrainingSet, guesses: Guesses, settings: Settings, seed: int, submit: Submit
     ) -> None:
         self.data, self.settings, self._submit = data, settings, submit
-        self._rng, self._given, classes = (
-            np.random.default_rng(seed),
-            stated(data),
-            len(data.classes),
-        )
+        self._rng, self._given = np.random.default_rng(seed), stated(data)
+        classes = len(data.classes)
         self.targets = first_targets(data, self._given, guesses)
         events = self.targets.events
         self._segmented = events[len(data.marks) :]
@@ -99,11 +96,8 @@ class Trainer:
     def detector(self, calibration: Calibration, assessed: Assessment | None = None) -> Detector:
         """The result, with this `calibration`. Its verifier learns what was last `assessed`."""
         examples, classes = self.examples, len(self.data.classes)
-        references, spans, guessed = (
-            examples.references,
-            np.zeros((0, 2), int),
-            np.zeros((0, classes)),
-        )
+        references = examples.references
+        spans, guessed = np.zeros((0, 2), int), np.zeros((0, classes))
         faintest = _INAUDIBLE
         if assessed:
             finds, guessed = assessed.finds, assessed.guessed_classes
