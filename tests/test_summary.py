@@ -317,6 +317,41 @@ def test_the_same_name_at_two_sites(caplog):
     assert summarize(table(*both), "backup").events.tolist() == [1, 2]
 
 
+@pytest.mark.parametrize("name", ["20240501_055000T.WAV", "pond_20240501_055000T.wav", "pond.wav"])
+def test_a_triggered_recording_gets_its_silences_back(name):
+    rate, noise = 256, np.random.default_rng(0).integers(-999, 999, 256 * 10, np.int16)
+
+    def silence(seconds):  # at this rate, a sector lasts a second
+        return np.pad([1 if seconds >> bit & 1 else -1 for bit in range(32)], (0, 224))
+
+    def write(samples):
+        with soundfile.SoundFile(name, "w", rate, 1) as file:
+            file.comment = "Recorded at 05:50:00 01/05/2024 (UTC) by AudioMoth. Amplitude threshold"
+            file.write(samples.astype(np.int16))
+
+    write(noise)
+    header = Path(name).stat().st_size // 2 - len(noise)  # it takes the place of the first samples
+    write(np.concatenate([noise[header:], silence(500), noise, silence(3600), noise]))
+    early = header / rate
+    events = table((name, 2, 3, "x"), (name, 12, 14, "x"), (name, 19, 23, "x"), (name, 24, 25, "x"))
+    assert rows(summarize(events, name)) == [
+        ("2024-05-01T05:00:00+00:00", 3, 7, 600),
+        ("2024-05-01T06:00:00+00:00", 1, 1, pytest.approx(3530 - early)),
+    ]
+    with pytest.raises(InputError, match=f"which lasts {32 - early:.2f} s"):
+        summarize(table((name, 40, 41, "x")), name)
+
+
+@pytest.mark.parametrize("lengths", [[300], [3, 3], [300, 300], [3, 300], [300, 3], [40] * 9])
+def test_joined_flac_files_count_whole(lengths, monkeypatch):
+    parts = [record(f"{at}.flac", seconds, rate=1000) for at, seconds in enumerate(lengths)]
+    Path("20240501_050000.flac").write_bytes(b"".join(Path(one).read_bytes() for one in parts))
+    if len(parts) == 1:  # a plain file is not searched
+        monkeypatch.delattr("earmark.audio.parts.find_parts")
+    found = summarize(table(), "20240501_050000.flac", classes="x")
+    assert found.recorded.tolist() == [sum(lengths)]
+
+
 def test_unreadable_files_are_named_and_the_others_count(cli):
     take, cut = record("a/20240501_050000.wav"), record("a/20240501_060000.flac", 600)
     os.truncate(cut, Path(cut).stat().st_size // 2)

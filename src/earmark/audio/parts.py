@@ -18,6 +18,8 @@ _STARTS = {rb"OggS": rb"OggS\0\x02", rb"fLaC": rb"fLaC[\0\x80]\0\0\x22", rb"\xff
 _SMALLEST = 256  # bytes: less is a tag, or the first page of another track of the same part
 _SEARCHED = 1 << 22
 _LONGEST_OGG_PAGE = 65_307
+_PROBES = (0.09, 0.23, 0.38, 0.47, 0.62, 0.76, 0.85, 1)  # uneven, so that equal parts cannot match
+_PROBED = 1 << 15  # bytes, which hold the start of a FLAC frame
 
 
 class Part(io.RawIOBase):
@@ -66,6 +68,30 @@ def find_parts(file: BinaryIO) -> list[tuple[int, int]]:
                 parts.append((start, at))
                 start = _after_tags(file, at)
     return parts if parts and length - start < _SMALLEST else [*parts, (min(start, length), length)]
+
+
+def is_joined_flac(file: BinaryIO) -> bool:
+    """Whether a FLAC file has several parts. Of most files, it reads only a few places.
+
+    Frames are numbered, and those of a further part count anew. So the whole file is searched
+    only if the numbers do not rise throughout, or if the last stated sample is not at the end.
+
+    Args:
+        file: Positioned where a decoder left it after the last sample that the header states.
+    """
+    last, length = file.tell(), file.seek(0, os.SEEK_END)
+    file.seek(0)
+    # A frame starts with a sync code, its size and rate, its channels, and its number in UTF-8.
+    first = re.search(rb"\xff[\xf8\xf9].(?=.\0)", file.read(_PROBED), re.S)
+    if first and length - last < _PROBED:
+        frame, numbers = re.compile(re.escape(first[0]) + rb".(.{7})", re.S), []
+        for share in _PROBES:
+            file.seek(int(share * max(0, length - _PROBED)))
+            found = frame.search(probed := file.read(_PROBED))
+            numbers.append(found[1] if found and b"fLaC" not in probed else b"")
+        if length > len(_PROBES) * _PROBED and all(numbers) and numbers == sorted(set(numbers)):
+            return False
+    return len(find_parts(file)) > 1
 
 
 def _after_tags(file: BinaryIO, at: int) -> int:

@@ -11,9 +11,11 @@ from pathlib import Path
 import soundfile
 
 from earmark.audio.headers import read_header
+from earmark.audio.parts import is_joined_flac
 from earmark.audio.reading import RATES, duration, expansion
 from earmark.errors import InputError
 from earmark.monitoring.starts import Named, start_in_metadata, start_in_name
+from earmark.monitoring.triggered import Silences, find_silences
 from earmark.progress import progress
 
 _COMPARED_BYTES = 4096
@@ -25,14 +27,20 @@ class Recording:
     site: str
     named: Named | None  # what its name says
     stated: datetime | None = None  # what its metadata says
-    seconds: float = 0.0  # of real time
+    seconds: float = 0.0  # of real time, with the `silences`
     expansion: float = 1.0
+    silences: Silences | None = None
     problem: str | None = None  # why it cannot be read
     start: datetime | None = None  # what `clocks.settle` makes of the sources
 
     @property
     def recorder(self) -> str | None:
         return self.named.recorder if self.named else None
+
+    @property
+    def file_seconds(self) -> float:
+        """The length that an editor shows, and that the events' times count in."""
+        return (self.seconds - (self.silences.totals[-1] if self.silences else 0)) * self.expansion
 
 
 def inspect(paths: Sequence[Path]) -> list[Recording]:
@@ -55,16 +63,16 @@ def inspect(paths: Sequence[Path]) -> list[Recording]:
         for path in paths:
             site = site_of(os.path.dirname(path))  # noqa: PTH120
             recordings.append(recording := Recording(path, site, start_in_name(path.stem)))
-            with suppress(OSError, soundfile.LibsndfileError):  # `measure` explains these
+            with suppress(OSError, soundfile.LibsndfileError):  # `_measure` explains these
                 _read_header(recording)
             if not recording.seconds:
-                measure(recording)
+                _measure(recording)
             advance(1)
     return recordings
 
 
 def _read_header(recording: Recording) -> None:
-    """Set the stated start and the length, without decoding the file as `measure` may."""
+    """Set the stated start and the length, without decoding the file as `_measure` may."""
     if not recording.path.is_file():
         return
     with recording.path.open("rb") as file:
@@ -74,22 +82,21 @@ def _read_header(recording: Recording) -> None:
             if kind and RATES[0] <= rate * header.expansion <= RATES[-1]:
                 recording.expansion = header.expansion
                 recording.seconds = header.size // (width * channels) / (rate * header.expansion)
+                if silences := find_silences(recording.path, header):
+                    recording.silences = silences
+                    recording.seconds += silences.totals[-1]
             return
     if recording.path.suffix.lower() == ".flac":
         with recording.path.open("rb") as file, soundfile.SoundFile(file) as flac:
             with suppress(UnicodeError):
                 recording.stated = start_in_metadata(comment=flac.comment.encode())
             flac.seek(flac.frames - 1)  # this fails if the file was cut short
-            if len(flac.read(1)):
+            if len(flac.read(1)) and not is_joined_flac(file):
                 recording.seconds = flac.frames / flac.samplerate
 
 
-def measure(recording: Recording) -> None:
-    """Set the length that `detect` would find, or the problem.
-
-    Args:
-        recording: It is changed.
-    """
+def _measure(recording: Recording) -> None:
+    """Set the length that `detect` would find, or the problem."""
     try:
         recording.seconds, recording.expansion = duration(recording.path), expansion(recording.path)
     except InputError as error:

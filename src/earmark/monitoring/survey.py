@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import tzinfo
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from earmark.monitoring.bouts import join_bouts
 from earmark.monitoring.counted import Found, read_events
 from earmark.monitoring.matching import match
 from earmark.monitoring.periods import SECOND, cut, instant
-from earmark.monitoring.recordings import Recording, find_copies, inspect, measure
+from earmark.monitoring.recordings import Recording, find_copies, inspect
 from earmark.monitoring.starts import time_zone
 
 PERIODS = ("recording", "hour", "day")
@@ -189,17 +189,12 @@ def _lengths(recordings: Sequence[Recording]) -> np.ndarray:
 
 def _refuse_late(rows: pd.DataFrame, tables: list[Found], given: list[Recording]) -> None:
     """An event after its recording's end shows that the table is about other audio."""
-
-    def late() -> pd.DataFrame:
-        ends = np.array([math.inf if one.problem else one.seconds * one.expansion for one in given])
-        return rows[rows.onset > ends[rows.recording] + Sheet.overhang]
-
-    for place in late().recording.unique():
-        measure(given[place])  # joined FLAC files are longer than their first header says
-    faulty = late()[["table", "line", "recording", "onset"]].head(_MOST_PROBLEMS)
+    ends = np.array([math.inf if one.problem else one.file_seconds for one in given])
+    late = rows[rows.onset > ends[rows.recording] + Sheet.overhang]
+    faulty = late[["table", "line", "recording", "onset"]].head(_MOST_PROBLEMS)
     refuse(
         f"{tables[table].where(line)}: the event starts at {onset:g} s, after the end of "
-        f"{given[at].path}, which lasts {given[at].seconds * given[at].expansion:.2f} s"
+        f"{given[at].path}, which lasts {ends[at]:.2f} s"
         for table, line, at, onset in faulty.itertuples(index=False)
     )
 
@@ -214,7 +209,13 @@ def _only_of(
 
 
 def _in_real_time(rows: pd.DataFrame, recordings: Sequence[Recording]) -> pd.DataFrame:
-    """Onsets and offsets in microseconds, with any time expansion undone."""
+    """Onsets and offsets in microseconds, with time expansion undone and silences put back."""
     scale = SECOND / np.array([one.expansion for one in recordings])[rows.recording]
-    times = {name: np.rint(rows[name] * scale).astype(np.int64) for name in ("onset", "offset")}
+    delay, onsets = np.zeros(len(rows)), rows.onset.to_numpy()
+    for at, own in rows.groupby("recording").indices.items():
+        if silences := recordings[cast(int, at)].silences:
+            delay[own] = silences.before(onsets[own])
+    times = {
+        name: np.rint((rows[name] + delay) * scale).astype(np.int64) for name in ("onset", "offset")
+    }
     return rows[["recording", "label"]].assign(**times)
