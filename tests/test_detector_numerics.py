@@ -15,7 +15,7 @@ from earmark.detector.calibration import Observations, Source
 from earmark.detector.event_features import describe
 from earmark.detector.settings import Settings
 from earmark.detector.targets import State
-from earmark.events.switching import switch
+from earmark.events.binary_viterbi import binary_viterbi
 
 quick = settings(max_examples=40, deadline=None, derandomize=True)
 SETTINGS = Settings()
@@ -192,10 +192,12 @@ def test_the_range_is_wilsons(hits, misses):
 
 @quick
 @given(scores=arrays(float, 7, elements=st.floats(0.01, 0.99)), penalty=st.floats(0, 4))
-def test_switching_equals_brute_force(scores, penalty):
+def test_binary_viterbi_equals_brute_force(scores, penalty):
     def worth(on):
         switches = np.count_nonzero(np.diff(on, prepend=0, append=0))
         return np.log(scores / (1 - scores) / (0.3 / 0.7)) @ on - penalty * switches
 
     best = max(worth(np.array(on)) for on in product((0, 1), repeat=7))
-    assert worth(switch(scores[None], 0.3, penalty)[0].astype(int)) == pytest.approx(best, abs=1e-9)
+    assert worth(binary_viterbi(scores[None], 0.3, penalty)[0].astype(int)) == pytest.approx(
+        best, abs=1e-9
+    )

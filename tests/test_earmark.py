@@ -12,6 +12,7 @@ from sounds import CLASSES, RATE
 
 import earmark
 from earmark.cli.describing import class_table
+from earmark.streaming import find_events
 
 COLUMNS = "filename,onset,offset,event_label,present"
 
@@ -109,7 +110,8 @@ def test_a_stream_gives_the_files_events_soon_after_they_end(sparse_model):
         ended, done = stream.push(block[:, None]), done + len(block)
         assert all(done / RATE - event.offset < 2.5 for event in ended)
         live += ended
-    live, whole = sorted(live + stream.flush()), method.find_events((samples, RATE), 0)
+    live, at_once = sorted(live + stream.flush()), method.stream(RATE, wait=len(samples))
+    whole = sorted(at_once.push(samples[:, None]) + at_once.flush())
     assert len(whole) >= 12 and [e[:3] + e[4:] for e in live] == [e[:3] + e[4:] for e in whole]
     np.testing.assert_allclose([e.score for e in live], [e.score for e in whole], atol=1e-4)
 
@@ -123,7 +125,7 @@ def test_a_lower_rate_finds_what_the_same_audio_upsampled_does(sparse_model):
 
 def test_each_event_has_its_own_frequencies(sparse_model):
     samples, _ = sounds.scene(["beep", "knock"], np.random.default_rng(7))
-    beep, knock = sparse_model.fitted.find_events((samples, RATE))
+    beep, knock = find_events(sparse_model.fitted, None, (samples, RATE))
     assert 900 < beep.low_freq < 1200 and 2400 < beep.high_freq < 2900
     assert 100 < knock.low_freq < 380 and 690 < knock.high_freq < 1000
 

@@ -21,12 +21,12 @@ STOPPED = """
 import os, sys
 from earmark import applying
 from earmark.cli import main
-real = applying.events_in
+real = applying.find_events
 def stop(model, threshold, audio, advance):
     if str(audio).endswith("2.wav"):
         os.kill(os.getpid(), int(sys.argv[1]))
     return real(model, threshold, audio, advance)
-applying.events_in = stop
+applying.find_events = stop
 main(sys.argv[2:])
 """
 
@@ -37,7 +37,7 @@ def detect(cli, model_file, monkeypatch):
     shutil.copy(model_file, "m")
     for number in range(4):
         write(f"in/{number}.wav", scene(CLASSES, np.random.default_rng(number))[0])
-    real, done = applying.events_in, []
+    real, done = applying.find_events, []
 
     def counted(model, threshold, audio, advance):
         done.extend([] if isinstance(audio, tuple) else [int(Path(str(audio)).stem)])
@@ -47,7 +47,7 @@ def detect(cli, model_file, monkeypatch):
         done.clear()
         return cli("detect", "m", *arguments), sorted(done)
 
-    monkeypatch.setattr(applying, "events_in", counted)
+    monkeypatch.setattr(applying, "find_events", counted)
     return run
 
 

@@ -259,8 +259,8 @@ def test_rejected_and_unsure_rows_are_not_learned(method, tmp_path, short_traini
     (tmp_path / "t.csv").write_text("\n".join(["filename,onset,offset,event_label,present", *rows]))
     model = earmark.train(tmp_path / "t.csv", method)
     assert (model.classes, model.training["examples"]) == (["beep"], {"beep": 2})
-    [portrait] = model.fitted.portraits()
-    assert model.features.edges()[1 + portrait.sum(axis=0).argmax()] == pytest.approx(1200, rel=0.1)
+    [template] = model.fitted.templates()
+    assert model.features.edges()[1 + template.sum(axis=0).argmax()] == pytest.approx(1200, rel=0.1)
 
 
 @pytest.mark.parametrize(

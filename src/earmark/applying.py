@@ -18,9 +18,7 @@ from earmark.audio.reading import (
     expansion,
     file_duration,
     from_array,
-    measure,
     salvaged,
-    sample_blocks,
     trimmed,
 )
 from earmark.errors import InputError, refuse
@@ -30,7 +28,7 @@ from earmark.labels.tables import name_in, table_text
 from earmark.model import Method, Threshold
 from earmark.progress import Advance, progress
 from earmark.resuming import Store, keep, recall
-from earmark.streaming import EventStream, as_results
+from earmark.streaming import as_results, find_events
 from earmark.threads import parallel_map
 
 if TYPE_CHECKING:
@@ -119,24 +117,7 @@ def detect_each(
         store: Has the results of an earlier run, and takes those of this one.
     """
     thresholds = model.thresholds_for(threshold)
-    return _each("Detecting", sources, partial(events_in, model, thresholds), store)
-
-
-def events_in(model: Method, threshold: Threshold, audio: Audio, advance: Advance) -> list[Row]:
-    """One recording's events in order of onset, from the stream that live audio takes too.
-
-    Args:
-        model: A fitted method.
-        threshold: As for `detect_each`.
-        audio: A file or (samples, rate).
-        advance: To be called with the seconds of audio done since its last call.
-    """
-    rate, found = measure(audio)[1], []
-    stream = EventStream(model, rate, threshold, expansion(audio), live=False)
-    for block in sample_blocks(audio):
-        found += stream.push(block)
-        advance(len(block) / rate)
-    return sorted(found + stream.flush())
+    return _each("Detecting", sources, partial(find_events, model, thresholds), store)
 
 
 def in_file_time(found: Iterable[Detection], audio: Audio) -> Iterator[Detection]:
@@ -152,7 +133,7 @@ def in_file_time(found: Iterable[Detection], audio: Audio) -> Iterator[Detection
 def _each(
     title: str,
     sources: list[Source],
-    work: Callable[[Audio, Advance], list[Row]],
+    work: Callable[[Audio, Advance], Sequence[Row]],
     store: Store | None,
 ) -> list[Outcome]:
     # Progress counts bytes, as a compressed file must be decoded to learn its length.

@@ -1,7 +1,7 @@
 """What a method must do. A `Method` holds settings and fitted arrays, and knows of no files."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import ClassVar, NamedTuple, Protocol, Self
@@ -103,23 +103,16 @@ class Method(ABC):
         """
 
     @abstractmethod
-    def find_events(
-        self, audio: Audio, threshold: float = 0.5, advance: Advance = unwatched
-    ) -> Iterable[Detection]:
-        """The events of `stream` in a whole recording, unrounded and in order of onset.
+    def best_class(self, audio: Audio, advance: Advance = unwatched) -> tuple[str, float]:
+        """The class of a recording that holds a sound, and its score.
 
         Args:
             audio: A path or (samples, rate), of any length and rate.
-            threshold: From 0 to 1. A higher one gives fewer events.
             advance: To be called with the seconds of audio done since its last call.
         """
 
     @abstractmethod
-    def best_class(self, audio: Audio, advance: Advance = unwatched) -> tuple[str, float]:
-        """The class of a recording that holds a sound, and its score. Arguments are as above."""
-
-    @abstractmethod
-    def portraits(self) -> list[np.ndarray]:
+    def templates(self) -> list[np.ndarray]:
         """For each class, a frames × bands spectrogram of what it looks like."""
 
     def thresholds_for(self, asked: Threshold = None) -> dict[str, float]:

@@ -209,7 +209,7 @@ def _check(model: Method) -> None:
             isinstance(value, int | float) and value * usual >= 0
         ):
             raise ValueError(f"its setting {name} is {value!r}, where the default is {usual}")
-    if [portrait.shape[1:] for portrait in model.portraits()] != [(features.bands,)] * len(classes):
+    if [template.shape[1:] for template in model.templates()] != [(features.bands,)] * len(classes):
         raise ValueError("its arrays do not fit its classes and bands")
 
 
@@ -241,7 +241,9 @@ def _try_out(model: Method, use: str | None) -> None:
     with warnings.catch_warnings(action="ignore"):
         scores = [] if use == "detect" else [model.best_class((samples, rate))[1]]
         if use != "classify":
-            scores += [event.score for event in model.find_events((samples, rate))]
+            stream = model.stream(rate, wait=1)
+            events = [*stream.push(samples.astype(np.float32)[:, None]), *stream.flush()]
+            scores += [event.score for event in events]
     if not np.isfinite(scores).all():
         raise ValueError("its scores are not numbers")
 

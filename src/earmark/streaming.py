@@ -6,9 +6,11 @@ from contextlib import nullcontext
 
 import numpy as np
 
+from earmark.audio.reading import Audio, expansion, measure, sample_blocks
 from earmark.framewise.method import FrameMethod
 from earmark.labels.annotation import Detection
 from earmark.model import Method, MethodStream, Threshold
+from earmark.progress import Advance, unwatched
 from earmark.threads import one_blas_thread, thread_count
 
 # Live audio is worked on this often. Each time, the context before it is computed again.
@@ -67,6 +69,25 @@ class EventStream:
         results = as_results(found, self._expansion, seconds)
         # The score is compared as it is printed.
         return [event for event in results if event.score >= self._thresholds[event.label]]
+
+
+def find_events(
+    method: Method, threshold: Threshold, audio: Audio, advance: Advance = unwatched
+) -> list[Detection]:
+    """One recording's events in order of onset, from the stream that live audio takes too.
+
+    Args:
+        method: A fitted method.
+        threshold: As for an `EventStream`.
+        audio: A file or (samples, rate).
+        advance: To be called with the seconds of audio done since its last call.
+    """
+    rate, found = measure(audio)[1], []
+    stream = EventStream(method, rate, threshold, expansion(audio), live=False)
+    for block in sample_blocks(audio):
+        found += stream.push(block)
+        advance(len(block) / rate)
+    return sorted(found + stream.flush())
 
 
 def as_results(found: Iterable[Detection], expansion: float, seconds: float) -> Iterator[Detection]:

@@ -10,9 +10,7 @@ from earmark.errors import refuse
 
 @click.command()
 @options.model
-@click.option(
-    "--plot", type=options.PATH, metavar="FILE", help="Draw each class: .png, .svg or .pdf."
-)
+@options.plot("each class")
 def info(model_file: Path, plot: Path | None) -> None:
     """Show a model's classes, thresholds and training data."""
     from earmark.cli import outputs
@@ -22,4 +20,4 @@ def info(model_file: Path, plot: Path | None) -> None:
     model = load(model_file)
     outputs.check([plot and outputs.picture_file(plot)], model, model_file, [])
     outputs.write({None: describe(model)})
-    refuse(outputs.draw_portraits(plot, model) if plot else [])
+    refuse(outputs.draw_templates(plot, model) if plot else [])

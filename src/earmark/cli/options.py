@@ -1,5 +1,6 @@
 """The arguments and options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -26,3 +27,9 @@ threshold = click.option(
     help="Higher gives fewer false alarms and more misses.  [default: the model's own for each "
     "class, or else 0.5]",
 )
+
+
+def plot(subject: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """The option `--plot`, for one picture of this `subject`."""
+    text = f"Draw {subject}: a .png, .svg or .pdf file."
+    return click.option("--plot", type=PATH, metavar="FILE", help=text)

@@ -162,7 +162,7 @@ def draw_timelines(places: list[Path], outcomes: "list[Outcome]", model: "Model"
     return failed
 
 
-def draw_portraits(plot: Path, model: "Model") -> list[str]:
+def draw_templates(plot: Path, model: "Model") -> list[str]:
     """Draw the classes, and give a line if that fails.
 
     Args:
@@ -172,7 +172,7 @@ def draw_portraits(plot: Path, model: "Model") -> list[str]:
     from earmark.events.plots import draw_classes
 
     return save_picture(
-        plot, lambda: draw_classes(model.classes, model.fitted.portraits(), model.features)
+        plot, lambda: draw_classes(model.classes, model.fitted.templates(), model.features)
     )
 
 

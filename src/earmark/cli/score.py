@@ -21,12 +21,7 @@ from earmark.events.matching import RULES
     show_default=True,
     help="A hit has its onset within 100 ms, or an intersection over union of at least 0.3.",
 )
-@click.option(
-    "--plot",
-    type=options.PATH,
-    metavar="FILE",
-    help="Draw precision against recall for each class: .png, .svg or .pdf.",
-)
+@options.plot("precision against recall for each class")
 @options.output
 @options.label_column
 @options.label

@@ -43,12 +43,7 @@ from earmark.cli import options
     metavar="NAME",
     help="A class that gets rows even if it has no event. Repeat it for more.",
 )
-@click.option(
-    "--plot",
-    type=options.PATH,
-    metavar="FILE",
-    help="Draw each class's activity by hour and day: a .png, .svg or .pdf file.",
-)
+@options.plot("each class's activity by hour and day")
 @options.label_column
 @options.label
 def summary(

@@ -68,7 +68,7 @@ class Classifying(Method):
         classifier = self._classifiers.get(bands, self.classifier)
         return classifier.scores(spectrogram, embedded, self.settings)
 
-    def portraits(self) -> list[np.ndarray]:
+    def templates(self) -> list[np.ndarray]:
         """Each class's event of the most usual length."""
         data, events = self.remembered()
         events = events[np.argsort(events[:, 1] - events[:, 0], kind="stable")]

@@ -56,9 +56,10 @@ class EarmarkFormat1(Classifying, FrameMethod):
         return expit(logits + (0.8 - penalty)[:, None]) * spectrogram.any()
 
     def decode(self, scores: np.ndarray, threshold: float = 0.5) -> np.ndarray:
-        from earmark.events.switching import switch  # Numba's import would double `classify`'s time
+        # Importing Numba at the top would double the time of `classify`.
+        from earmark.events.binary_viterbi import binary_viterbi
 
-        return switch(scores, threshold, np.clip(0.33 * self.durations, 0.5, 50))
+        return binary_viterbi(scores, threshold, np.clip(0.33 * self.durations, 0.5, 50))
 
     def remembered(self) -> tuple[TrainingSet, np.ndarray]:
         return self._migrated

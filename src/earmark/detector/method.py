@@ -6,7 +6,7 @@ and `self_training` makes the detector. Detection is in `streaming`. A pretraine
 `heads` that adjust the scores of both.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Self, cast
@@ -14,7 +14,7 @@ from typing import Self, cast
 import numpy as np
 
 from earmark.audio.features import MelSettings
-from earmark.audio.reading import Audio, measure, sample_blocks
+from earmark.audio.reading import Audio, measure
 from earmark.detector import streaming
 from earmark.detector.classifier import Validation, fit_classifier
 from earmark.detector.classifying import Classifying, refitting
@@ -40,10 +40,10 @@ from earmark.encoders import loading
 from earmark.errors import InputError
 from earmark.examples import Example, check_rates
 from earmark.framewise.blocks import pieces_of, with_margins
-from earmark.labels.annotation import Detection, Recording, class_names
+from earmark.labels.annotation import Recording, class_names
 from earmark.model import Options, Performance, Remembered
 from earmark.progress import Advance, progress, unwatched
-from earmark.threads import one_blas_thread, thread_count
+from earmark.threads import one_blas_thread
 
 
 @dataclass(kw_only=True, eq=False)
@@ -148,21 +148,6 @@ class Earmark(Classifying):
                 totals += loudness.sum() * head.rescored(chances, vector)
             first += len(frames)
         return self.classes[totals.argmax()], float(totals.max() / (totals.sum() or 1))
-
-    def find_events(
-        self, audio: Audio, threshold: float = 0.5, advance: Advance = unwatched
-    ) -> list[Detection]:
-        rate = measure(audio)[1]
-        stream = self.stream(rate, wait=min(thread_count(), 8) * streaming.BLOCK_FRAMES)
-
-        def events() -> Iterator[Detection]:
-            for block in sample_blocks(audio):
-                yield from stream.push(block)
-                advance(len(block) / rate)
-            yield from stream.flush()
-
-        # The score is compared as it is printed.
-        return sorted(event for event in events() if round(event.score, 3) >= threshold)
 
     def stream(self, rate: int, wait: int = streaming.LIVE_FRAMES) -> Stream | JudgedStream:
         """A stream for audio at this `rate`, which gathers `wait` frames before it works."""

@@ -7,7 +7,7 @@ from earmark.jit import kernel
 _EPSILON = 1e-3  # scores stay this far from 0 and 1, so that no single frame decides
 
 
-def switch(scores: np.ndarray, threshold: float, penalty: float | np.ndarray) -> np.ndarray:
+def binary_viterbi(scores: np.ndarray, threshold: float, penalty: float | np.ndarray) -> np.ndarray:
     """The likeliest on/off path through `scores`, which are classes × frames probabilities.
 
     A frame that is on earns its log odds over those of `threshold`. Each switch costs `penalty`,

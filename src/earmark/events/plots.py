@@ -86,14 +86,14 @@ def draw_timeline(
     return figure
 
 
-def draw_classes(classes: list[str], portraits: list[np.ndarray], features: MelSettings) -> Figure:
-    """A panel for each of `classes` with its spectrogram in `portraits`, made with `features`."""
+def draw_classes(classes: list[str], templates: list[np.ndarray], features: MelSettings) -> Figure:
+    """A panel for each of `classes` with its spectrogram in `templates`, made with `features`."""
     columns = math.ceil(math.sqrt(len(classes)))
     rows = math.ceil(len(classes) / columns)
     figure = Picture(figsize=(0.6 + 2.2 * columns, 0.4 + 1.8 * rows), layout="constrained")
-    for place, (name, portrait) in enumerate(zip(classes, portraits, strict=True)):
+    for place, (name, template) in enumerate(zip(classes, templates, strict=True)):
         axes = figure.add_subplot(rows, columns, place + 1)
-        _show(axes, portrait, features.hop, features)
+        _show(axes, template, features.hop, features)
         axes.set_title(short_text(name, 24), fontsize="medium", parse_math=False)
     figure.supxlabel("Time (s)")
     figure.supylabel("Frequency (kHz)")

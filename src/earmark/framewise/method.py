@@ -30,7 +30,7 @@ from earmark.threads import thread_count
 
 
 class FrameMethod(Method):
-    """A subclass gives `fit_spectrograms`, `scores`, `decode` and `portraits`."""
+    """A subclass gives `fit_spectrograms`, `scores`, `decode` and `templates`."""
 
     @abstractmethod
     def scores(self, spectrogram: np.ndarray) -> np.ndarray:
@@ -72,11 +72,6 @@ class FrameMethod(Method):
         batch = thread_count() if wait > 1 else 1
         return FrameStream(Analyser(self.features, rate), self._runs(threshold, batch))
 
-    def find_events(
-        self, audio: Audio, threshold: float = DEFAULT_THRESHOLD, advance: Advance = unwatched
-    ) -> list[Detection]:
-        return self.detect_in(pieces_of(audio, self.features, advance), threshold)
-
     def best_class(self, audio: Audio, advance: Advance = unwatched) -> tuple[str, float]:
         blocks = with_margins(pieces_of(audio, self.features, advance))
         return pooled(blocks, self.clip_scores, self.classes)
@@ -87,7 +82,7 @@ class FrameMethod(Method):
     def detect_in(
         self, pieces: Iterable[np.ndarray], threshold: float = DEFAULT_THRESHOLD
     ) -> list[Detection]:
-        """`find_events` at `threshold` for a spectrogram that is given in consecutive `pieces`."""
+        """The events at `threshold` in a spectrogram that is given in consecutive `pieces`."""
         runs = self._runs(threshold, thread_count())
         return sorted([*(event for piece in pieces for event in runs.push(piece)), *runs.flush()])
 

@@ -66,7 +66,7 @@ def write_report(
         name: [[_card(find, model) for find in kind] for kind in chosen.get(name, ())]
         for name in model.classes
     }
-    templates = draw_classes(model.classes, model.fitted.portraits(), model.features)
+    templates = draw_classes(model.classes, model.fitted.templates(), model.features)
     jinja = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
     jinja.filters |= {"number": "{:,}".format, "counted": _counted, "span": _span}
     text = jinja.from_string(PAGE).render(

@@ -112,7 +112,7 @@ class ExemplarNmf(FrameMethod):
         path = viterbi(self.evidence(scores, threshold), moves)
         return np.equal.outer(np.arange(len(scores)), path)
 
-    def portraits(self) -> list[np.ndarray]:
+    def templates(self) -> list[np.ndarray]:
         """The start of each class's example of median length."""
         sources, found = self.sources(), []
         for row in range(len(self.classes)):

@@ -13,7 +13,7 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from earmark.audio.features import PADDING, MelSettings, unit_norm
 from earmark.audio.reading import sounding
-from earmark.events.switching import switch
+from earmark.events.binary_viterbi import binary_viterbi
 from earmark.examples import Example
 from earmark.framewise.method import FrameMethod
 from earmark.framewise.targets import event_frames
@@ -25,6 +25,12 @@ LAGS = 40
 _MOST_FRAMES = 150_000  # more training audio than this is sampled
 _NORM_FRAMES = 100
 _SWITCH_PENALTY = 5.0
+# The quantile of each band that is taken for its background, in training and in detection.
+_TRAINING_FLOOR, _DETECTION_FLOOR = 0.2, 0.35
+_FLOOR_MARGIN = 2  # so many times the background are subtracted
+_SHARPNESS = 3  # the power to which the classes' shares and a frame's odds are raised
+_QUIET_QUANTILES = (0.1, 0.4)  # of the power; their ratio shows how much the background varies
+_MOST_VARIATION = 3  # of that ratio
 
 
 class Deconvolution(NamedTuple):
@@ -78,9 +84,7 @@ class LrmNmd(FrameMethod):
         any_weak = any(example.annotation.kind == "weak" for example in examples)
         for frames, annotation in examples:
             if any_weak and annotation.kind in ("weak", "background") and len(frames):
-                frames = _locally_normalised(
-                    np.maximum(frames - 2 * np.quantile(frames, 0.2, axis=0), 0)
-                )
+                frames = _foreground(frames, np.quantile(frames, _TRAINING_FLOOR, axis=0))
                 # Each event has about unit norm, so the energy counts them. Classes share them.
                 events = np.square(frames).sum() / max(1, len(annotation.labels))
                 segments.append((frames, annotation.labels, max(1.0, float(events))))
@@ -95,13 +99,15 @@ class LrmNmd(FrameMethod):
 
     def scores(self, spectrogram: np.ndarray) -> np.ndarray:
         """Each class's share of the explained mass, times how far the frame stands out."""
-        background = np.quantile(spectrogram, 0.35, axis=0) + 1e-4 * spectrogram.max() + 1e-15
-        shares = self._shares(_locally_normalised(np.maximum(spectrogram - 2 * background, 0)))
-        shares = uniform_filter1d(shares, LAGS).clip(1e-6) ** 3
+        background = np.quantile(spectrogram, _DETECTION_FLOOR, axis=0)
+        background = background + 1e-4 * spectrogram.max() + 1e-15  # never zero
+        shares = self._shares(_foreground(spectrogram, background))
+        shares = uniform_filter1d(shares, LAGS).clip(1e-6) ** _SHARPNESS
         power = uniform_filter1d(np.square(spectrogram / background).mean(axis=1), LAGS // 4)
         # The more the background varies, the further a frame must stand above it.
-        low, high = np.quantile(power, [0.1, 0.4]).clip(1)
-        odds = (power.clip(0) / (2 * high * min(high / low, 3))).astype(float) ** 3
+        low, high = np.quantile(power, _QUIET_QUANTILES).clip(1)
+        even_odds = _FLOOR_MARGIN * high * min(high / low, _MOST_VARIATION)
+        odds = (power.clip(0) / even_odds).astype(float) ** _SHARPNESS
         return shares / shares.sum(axis=0) * odds / (1 + odds)
 
     def clip_scores(self, spectrogram: np.ndarray) -> np.ndarray:
@@ -112,9 +118,9 @@ class LrmNmd(FrameMethod):
         return shares
 
     def decode(self, scores: np.ndarray, threshold: float = 0.5) -> np.ndarray:
-        return switch(scores, threshold, _SWITCH_PENALTY)
+        return binary_viterbi(scores, threshold, _SWITCH_PENALTY)
 
-    def portraits(self) -> list[np.ndarray]:
+    def templates(self) -> list[np.ndarray]:
         return list(self.atoms)
 
     def _shares(self, frames: np.ndarray) -> np.ndarray:
@@ -151,8 +157,9 @@ def quiet_atom(spectrograms: Sequence[np.ndarray], lags: int) -> np.ndarray:
     return np.tile(frames[quiet].mean(axis=0), (lags, 1))
 
 
-def _locally_normalised(spectrogram: np.ndarray) -> np.ndarray:
-    """Scale each event to about unit norm. Stretches of background stay well below that."""
+def _foreground(spectrogram: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """What stands above the `background`, with each event at about unit norm and the rest less."""
+    spectrogram = np.maximum(spectrogram - _FLOOR_MARGIN * background, 0)
     energy = np.square(spectrogram, dtype=np.float64).sum(axis=1)
     nearby = uniform_filter1d(energy, _NORM_FRAMES, mode="constant")
     least = max(4 * np.quantile(energy, 0.1), 1e-8 * energy.max()) or 1

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from earmark import streaming
 from earmark.events.metrics import METRICS, Score, score_events
 from earmark.files import read_json, write_tsv
 from earmark.labels.annotation import Event
@@ -31,8 +32,12 @@ def train(method: str, scenes: SceneSet, seed: int, step: int | None = None) -> 
 
 def find_events(model: Method, scenes: SceneSet) -> Found:
     """What `earmark detect` finds in `scenes` with `model` and its defaults."""
-    paths = [scene.path for scene in scenes.scenes]
-    return {path: [Event(*one[:3]) for one in model.find_events(Path(path))] for path in paths}
+    return {
+        scene.path: [
+            Event(*one[:3]) for one in streaming.find_events(model, None, Path(scene.path))
+        ]
+        for scene in scenes.scenes
+    }
 
 
 def load_found(path: str) -> Found:
