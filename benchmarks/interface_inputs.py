@@ -20,7 +20,7 @@ def sound(kind: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     time = np.arange(int((0.4 + length) * RATE)) / RATE
     hertz = 400 * 12**pitch * 2 ** ((glide - 0.5) * time / time[-1])
     phase = np.cumsum(2 * np.pi * hertz / RATE + 0.1 * roughness * rng.normal(size=len(time)))
-    envelope = np.sin(np.pi * time / time[-1]) ** 0.3 * (1.3 + np.cos(60 * pulses * time))
+    envelope = np.sin(np.pi * (time / time[-1])) ** 0.3 * (1.3 + np.cos(60 * pulses * time))
     return rng.uniform(0.03, 0.1) * envelope * (np.sin(phase) + 0.4 * np.sin(2 * phase))
 
 

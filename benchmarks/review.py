@@ -27,6 +27,7 @@ from playwright.sync_api import Page, expect, sync_playwright
 from earmark.synthetic import RATE, Call, write_recordings
 
 PIECE = 36  # seconds, of which a hundred make the hour
+SIZES = ("1:100", "10:1", "100:10000")
 # From a key until the sharp picture, or a first rough one, is on the canvas.
 TIMED_KEY = """async key => {
   const {scene} = await import("./scene.js"), began = performance.now();
@@ -146,14 +147,14 @@ def session(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", action="append", help="by default, 1:100 and 100:10000")
+    parser.add_argument("--size", action="append", help=f"by default, {', '.join(SIZES)}")
     parser.add_argument("--to-the-end", action="store_true", help="wait for the whole search")
     given = parser.parse_args()
     expect.set_options(timeout=3_600_000)
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         calls = write_recordings(Path(scratch, "hour"), hours=50, seconds=PIECE)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for number, size in enumerate(given.size or ["1:100", "100:10000"]):
+        for number, size in enumerate(given.size or SIZES):
             hours, files = size.split(":")
             folder = Path(scratch, str(number))
             truth = lay_out(folder, calls, float(hours), int(files))

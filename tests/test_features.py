@@ -29,6 +29,20 @@ def test_the_filters_are_librosas_htk_ones():
     np.testing.assert_allclose(ours, (theirs / theirs.sum(axis=0))[: len(ours)], atol=1e-5)
 
 
+def test_batches_change_nothing_and_nor_does_the_number_of_threads(monkeypatch):
+    audio = np.random.default_rng(0).standard_normal((40_000, 2), np.float32), 16_000
+    mel = MelSettings().for_rate(16_000)
+    whole = spectrogram(audio, mel)
+    for batch in 1, 5000:
+        monkeypatch.setattr(features, "_BATCH_SAMPLES", batch)
+        results = []
+        for threads in "1", "3":
+            monkeypatch.setenv("OMP_NUM_THREADS", threads)
+            results.append(spectrogram(audio, mel))
+        np.testing.assert_array_equal(*results)
+        np.testing.assert_allclose(results[0], whole, rtol=1e-5)
+
+
 def test_blocks_leave_no_seams(monkeypatch):
     audio = np.random.default_rng(1).standard_normal((30_000, 2), np.float32), 22_050
     whole = spectrogram(audio, MelSettings().for_rate(22_050))

@@ -217,26 +217,31 @@ def decode_frames(container: Any, watch: Callable[[av.Packet], None]) -> Iterato
     if form == "flac":
         stream.codec_context.options = {"err_detect": "crccheck+explode"}
     seconds = reached = lost = due = damaged_at = 0.0
+    # As fractions, the time stamps would take almost as long as the decoding.
+    ticks = [float(track.time_base or 0) for track in container.streams]
     for packet in container.demux():
+        track = packet.stream.index
         if packet.pts is not None:  # of any track, as a video's picture may outlast its sound
-            reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-        if packet.stream.index != stream.index:
+            reached = max(reached, (packet.pts + (packet.duration or 0)) * ticks[track])
+        if track != stream.index:
             continue
         watch(packet)
         try:
             frames = stream.decode(packet)
         except av.FFmpegError:
             if not _NO_SOUND.search(bytes(packet)):
-                lost += float((packet.duration or 1) * stream.time_base)
+                lost += (packet.duration or 1) * ticks[track]
             continue
         for frame in frames:
             start = due if frame.time is None else frame.time
             gap = start - due if seconds else 0
             gap = gap if _GAPS[0] < gap < _GAPS[1] and form in ("flac", "ogg") else 0
-            if seconds and (lost or gap):
-                damaged_at = damaged_at or seconds
             due = start + frame.samples / frame.rate
-            for one in chain(_silence(min(gap or lost, _GAPS[1]), frame), [frame]):
+            filler: Iterable[av.AudioFrame] = ()
+            if lost or gap:
+                damaged_at = damaged_at or seconds
+                filler = _silence(min(gap or lost, _GAPS[1]), frame)
+            for one in chain(filler, [frame]):
                 seconds += one.samples / one.rate
                 one.pts = None  # joined files count time anew
                 yield one

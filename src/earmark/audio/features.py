@@ -16,11 +16,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from earmark.audio.reading import Audio, measure, sample_blocks
 from earmark.errors import InputError
+from earmark.threads import parallel_map
 
 PADDING = 1e-4  # Vuegen et al. fill gaps between events with uniform values below this
 _USABLE = 0.46  # of the sample rate: above this, anti-aliasing filters shape the spectrum
 _HIGHEST_ORDINARY_RATE = 48_000
 _PREEMPHASIS_RATE = 44_100
+_BATCH_SAMPLES = 350_000  # transformed at once: more would not stay in a core's cache
 
 
 @dataclass(frozen=True)
@@ -110,13 +112,19 @@ class Analyser:
             return np.zeros((0, self._filters.shape[1]), np.float32)
         width, numbers = len(self._window), np.arange(self._done, ready + 1)
         starts = np.rint((numbers + 0.5) * self._hop - width / 2).astype(int) - self._held_from
-        frames = sliding_window_view(self._held, width, axis=1)[:, starts[:-1]]
-        frames *= self._window
-        magnitudes = np.abs(scipy.fft.rfft(frames, self._size)[..., : len(self._filters)])
+        batches = math.ceil((ready - self._done) * len(self._held) * self._size / _BATCH_SAMPLES)
+        parts = np.array_split(starts[:-1], min(batches, ready - self._done))
+        frames = np.concatenate(list(parallel_map(self._transform, parts)))
         spent = min(starts[-1], self._held.shape[1])
         self._held = self._held[:, spent:]
         self._held_from += spent
         self._done = ready
+        return frames
+
+    def _transform(self, starts: np.ndarray) -> np.ndarray:
+        frames = sliding_window_view(self._held, len(self._window), axis=1)[:, starts]
+        frames *= self._window
+        magnitudes = np.abs(scipy.fft.rfft(frames, self._size)[..., : len(self._filters)])
         return (magnitudes @ self._filters).mean(axis=0)
 
 
