@@ -1,4 +1,5 @@
-PYTHON ?= python3.11
+# 3.14 where it is installed, as ONNX Runtime and LiteRT have no build for 3.15.
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: run test encoders lint bench

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,6 @@ from field_sets import FieldSet
 
 from earmark.audio.reading import expansion, file_duration, measure, read_stretch
 from earmark.labels.annotation import Event, Recording
-
-Item = TypeVar("Item")
 
 FEW = 5
 ROUNDS = 5
@@ -78,7 +76,9 @@ class Labeller:
             "random": lambda: self._reviewed(self._drawn, sampled=True),
         }[regime]()
 
-    def _some(self, count: int, labelled: Iterable[tuple[str, Item]]) -> list[tuple[str, Item]]:
+    def _some[Item](
+        self, count: int, labelled: Iterable[tuple[str, Item]]
+    ) -> list[tuple[str, Item]]:
         """`count` random items of each class, or all that it has."""
         by_class = defaultdict(list)
         for label, item in labelled:

@@ -4,27 +4,27 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.11
-  - autograd>=1.7
-  - av>=14.0
-  - charset-normalizer>=3.3
-  - click>=8.2
-  - filelock>=3.15.4
+  - python=3.14
+  - autograd>=1.9
+  - av>=19.0
+  - charset-normalizer>=3.5
+  - click>=8.5
+  - filelock>=4.2
   - jinja2
-  - matplotlib-base>=3.8.4
-  - numba>=0.60
-  - numpy>=2.0
-  - pandas>=2.2.2
+  - matplotlib-base>=3.11
+  - numba>=0.68
+  - numpy>=2.5
+  - pandas>=3.0
   - pooch
-  - pysoundfile>=0.13
-  - requests>=2.32
+  - pysoundfile>=0.14
+  - requests>=2.34
   - scikit-learn
-  - scipy>=1.13
+  - scipy>=1.18
   - seaborn-base
   - soxr-python
-  - tenacity>=8.2
-  - threadpoolctl>=3.5
-  - tqdm>=4.66
+  - tenacity>=9.2
+  - threadpoolctl>=3.7
+  - tqdm>=4.70
   - pip
   - pip:  # conda-forge does not carry Snakemake
       - snakemake==9.27.2

@@ -72,7 +72,7 @@ def test_matching_is_the_largest_possible(true, found):
         )
 
     padded = found + [None] * (len(true) - len(found))
-    best = max(sum(map(fit, true, order)) for order in permutations(padded))
+    best = max(sum(map(fit, true, order, strict=False)) for order in permutations(padded))
     recall = scores(events(true), events(found))["event-offset"][1]
     assert recall == pytest.approx(100 * best / len(true))
     assert set(scores(events(true), events(true[::-1])).values()) == {(100, 100, 100, 0)}

@@ -1,5 +1,6 @@
 """The Python interface, and the options of `score` and `info` that share its code."""
 
+import inspect
 import re
 import runpy
 import tempfile
@@ -12,7 +13,7 @@ import pytest
 import sounds
 
 import earmark
-from earmark import InputError, synthetic
+from earmark import InputError, live, synthetic, trained
 
 ROOT = Path(__file__).parents[1]
 COLUMNS = ["filename", "onset", "offset", "event_label", "score"]
@@ -202,3 +203,16 @@ def test_arguments_in_the_wrong_place_are_explained(model_file):
     with pytest.raises(InputError, match="is a model"):
         earmark.score(model_file, FOUND)
     assert earmark.plot(audio, start=None).axes[1].get_xlim() == (0, 1)
+
+
+def test_a_notebook_can_read_every_signature():
+    functions = [getattr(earmark, name) for name in earmark.__all__ if name.islower()]
+    for owner in trained.Model, live.Stream:
+        functions += [one for one in vars(owner).values() if inspect.isfunction(one)]
+    assert all(inspect.signature(function).parameters for function in functions)
+
+
+def test_a_path_that_cannot_be_reached_is_not_called_missing(tmp_path):
+    (loop := tmp_path / "loop").symlink_to(loop)
+    with pytest.raises(earmark.InputError, match="symbolic links"):
+        earmark.train(loop)

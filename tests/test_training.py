@@ -99,7 +99,8 @@ def test_block_borders_and_a_bang_cost_no_event(method, clip_folder, monkeypatch
     assert_finds(model.detect((samples, RATE)), events[1:])
 
 
-def test_a_long_recording_streams_and_its_times_do_not_drift(model_file, tmp_path):
+def test_a_long_recording_streams_and_its_times_do_not_drift(model_file, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # or the peak depends on how the threads overlap
     model, rate = earmark.load(model_file), 11_025  # a hop is 110.25 samples
     model.fitted.scores = lambda frames: np.outer([1, 0, 0], frames.sum(axis=1) > 0).astype(
         np.float32

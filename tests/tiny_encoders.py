@@ -80,7 +80,7 @@ def onnx_model(window, named=False, shape=None):
         ),
     ]
     names = ["label", "spatial_embedding", "embedding"] if named else ["label"]
-    weights = list(map(numpy_helper.from_array, layers(window), ["first", "last"]))
+    weights = list(map(numpy_helper.from_array, layers(window), ["first", "last"], strict=True))
     inputs = [tensor("audio", shape or ["batch", window])]
     graph = helper.make_graph(nodes, "tiny", inputs, [tensor(one, None) for one in names], weights)
     return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
@@ -24,7 +24,7 @@ from earmark.audio.reading import (
 from earmark.errors import InputError, refuse
 from earmark.files import stamp
 from earmark.labels.annotation import SAMPLES, Detection
-from earmark.labels.tables import name_in, table_text
+from earmark.labels.tables import names_in, table_text
 from earmark.model import Method, Threshold
 from earmark.progress import Advance, progress
 from earmark.resuming import Store, keep, recall
@@ -68,6 +68,7 @@ def find_sources(audio: Any) -> list[Source]:
     is_single = isinstance(audio, str | bytes | os.PathLike) or is_frame or _is_pair(audio)
     items = list(audio) if isinstance(audio, Iterable) and not is_single else [audio]
     sources: dict[object, Source] = {}
+    real = cache(os.path.realpath)
     for number, item in enumerate(items, 1):
         if _is_pair(item):
             name = SAMPLES if len(items) == 1 else f"<samples {number}>"
@@ -76,8 +77,8 @@ def find_sources(audio: Any) -> list[Source]:
             # A folder with no audio, or that cannot be read, is reported when its turn comes.
             found = os.path.isdir(item) and find_audio(Path(item), keep_unreadable=True)  # noqa: PTH112
             for path in found or [Path(item)]:
-                key = (os.path.realpath(path.parent), path.name)
-                sources.setdefault(key, Source(str(path), path))
+                folder, name = os.path.split(path)
+                sources.setdefault((real(folder), name), Source(str(path), path))
         else:
             raise InputError(f"audio is paths or (samples, rate), not {type(item).__name__}")
     return list(sources.values())
@@ -187,12 +188,12 @@ def table(outcomes: list[Outcome], columns: tuple[str, ...], path: Path | None) 
     """
     if not any(outcome.read for outcome in outcomes):
         refuse(problems(outcomes))
-    named = [(name_in(path, outcome.source.name), outcome.rows) for outcome in outcomes]
-    cells = [(name, *row)[: len(columns)] for name, rows in named for row in rows]
+    names = names_in(path, [outcome.source.name for outcome in outcomes])
+    cells = [(names[one.source.name], *row)[: len(columns)] for one in outcomes for row in one.rows]
     return table_text(columns, cells)
 
 
-def as_frame(outcomes: list[Outcome], columns: tuple[str, ...]) -> "pd.DataFrame":
+def as_frame(outcomes: list[Outcome], columns: tuple[str, ...]) -> pd.DataFrame:
     """The rows as a DataFrame. Any problem raises an `InputError` whose `results` holds it.
 
     Args:
@@ -208,7 +209,7 @@ def as_frame(outcomes: list[Outcome], columns: tuple[str, ...]) -> "pd.DataFrame
     return frame
 
 
-def rows_frame(rows: Iterable[Row], columns: tuple[str, ...]) -> "pd.DataFrame":
+def rows_frame(rows: Iterable[Row], columns: tuple[str, ...]) -> pd.DataFrame:
     """The first cells of the `rows` under these `columns`, with the right types even if empty."""
     import pandas as pd
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,9 +15,6 @@ from earmark.threads import map_or_refuse
 
 MOST_FRAMES = 3_600_000
 MUCH_FASTER = 1.5  # as a ratio of two sample rates
-
-Item = TypeVar("Item")
-Kept = TypeVar("Kept")
 
 
 class Example(NamedTuple):
@@ -70,7 +67,7 @@ def read_example(recording: Recording, features: MelSettings) -> Example:
     return Example(frames, annotation)
 
 
-def read_each(recordings: Sequence[Item], read: Callable[[Item], Kept]) -> list[Kept]:
+def read_each[Item, Kept](recordings: Sequence[Item], read: Callable[[Item], Kept]) -> list[Kept]:
     """Read on all cores, with a progress bar. All recordings that fail are named together.
 
     Args:

@@ -82,6 +82,17 @@ def _machine() -> str:
     return digest(platform.node())[:8]
 
 
+def absence(path: Path) -> str | None:
+    """A line on why nothing can be reached at `path`, or None if something can."""
+    try:
+        path.stat()
+    except FileNotFoundError, NotADirectoryError, ValueError:
+        return f"{path}: no such file or folder"
+    except OSError as error:
+        return f"{path}: {error.strerror}"
+    return None
+
+
 def is_stream(path: Path) -> bool:
     """Whether it is a device or a pipe, such as /dev/null.
 

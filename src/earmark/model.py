@@ -25,7 +25,7 @@ class Options:
     seed: int = 0
     encoder: str | None = None  # a Hugging Face name or folder; in an update, that of `previous`
     complete: bool = False  # the user says that every event in the labelled recordings is marked
-    previous: "Method | None" = None  # what an update adds to; it must stay as it is
+    previous: Method | None = None  # what an update adds to; it must stay as it is
     detector: bool = True  # if false, the result need only classify, which may be quicker
     estimate: bool = True  # if false, `Method.estimate` may stay empty
 

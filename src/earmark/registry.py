@@ -14,5 +14,5 @@ METHODS = {
 }
 
 
-def method_class(name: str) -> "type[Method]":
+def method_class(name: str) -> type[Method]:
     return resolve_name(METHODS[name])

@@ -66,7 +66,7 @@ def recall(place: Path) -> tuple[list[tuple[Any, ...]], str | None] | None:
     try:
         rows, fault = read_json(place)
         return list(map(tuple, rows)), fault
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return None
 
 

@@ -46,7 +46,7 @@ def sidecar(module: str) -> Iterator[Submit]:
             try:
                 _send(work, process.stdin)
                 return pickle.load(process.stdout)
-            except (EOFError, BrokenPipeError):
+            except EOFError, BrokenPipeError:
                 reason = "its second process has ended, perhaps for lack of memory"
                 raise ChildProcessError(None, reason, "training") from None
 

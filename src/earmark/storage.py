@@ -218,7 +218,7 @@ def _check_shapes(model: Method, layout: Layout) -> None:
     fields = own_fields(model)
     for name, axes in (one for one in layout.shapes if one[0] in fields):
         shape = np.shape(fields[name])
-        expected = tuple(map(lengths.setdefault, axes.split(), shape))
+        expected = tuple(map(lengths.setdefault, axes.split(), shape, strict=False))
         if shape != expected or len(shape) < len(axes.split()):
             raise ValueError(f"the array {name} has the shape {shape}, not that of its {axes}")
 

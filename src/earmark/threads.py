@@ -8,14 +8,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
 from itertools import chain, islice
-from typing import TypeVar, cast
+from typing import cast
 
 from threadpoolctl import ThreadpoolController
 
 from earmark.errors import InputError, refuse
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _WORKER = "earmark-worker"
 
@@ -25,9 +22,7 @@ def thread_count() -> int:
     given = os.environ.get("OMP_NUM_THREADS", "")
     if given.isdigit() and int(given) > 0:
         return int(given)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 @cache
@@ -44,7 +39,9 @@ def one_blas_thread() -> AbstractContextManager[object]:
     return _libraries().limit(limits=1, user_api="blas")
 
 
-def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def parallel_map[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """`map` on threads: in order, with few items in flight, and serial when nested."""
     workers = 1 if threading.current_thread().name.startswith(_WORKER) else thread_count()
     items = iter(items)
@@ -66,7 +63,9 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> I
                 future.cancel()
 
 
-def map_or_refuse(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def map_or_refuse[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> list[Result]:
     """`parallel_map`. If `function` refuses any items, all of those are named together."""
 
     def attempt(item: Item) -> Result | InputError:

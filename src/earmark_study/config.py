@@ -24,7 +24,7 @@ def canonical(value: Any, key: str = "") -> Any:
         return str(value)
     try:
         number = value if isinstance(value, int) else float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return value
     if not math.isfinite(number):
         return str(value)

@@ -30,8 +30,6 @@ OPEN_OPTIONS: dict[str, Any] = {
     "container_options": {"format_whitelist": FILE_FORMATS, "protocol_whitelist": "none"},
     "buffer_size": 1 << 17,
 }
-if int(av.__version__.split(".")[0]) < 19:  # those fail on a tag that is not UTF-8
-    OPEN_OPTIONS["metadata_errors"] = "ignore"
 # The formats that state a true length, and by how many seconds their packets may fall short of it.
 _SLACK = {"flac": 0.001, "wv": 0.001, "ape": 0.25, "mov": 0.25, "matroska": 0.25, "asf": 1.0}
 _GAPS = (0.01, 600)  # seconds: less is rounding, and more is a clock that was set anew

@@ -37,7 +37,7 @@ class MelSettings:
     preemphasis: float = 0.0
     corner: float = 700.0  # the mel scale is linear below this, and logarithmic above
 
-    def for_rate(self, rate: int) -> "MelSettings":
+    def for_rate(self, rate: int) -> MelSettings:
         """These settings with the band range that audio at `rate` can fill."""
         usable = _USABLE * rate
         high = usable if rate > _HIGHEST_ORDINARY_RATE else min(self.high, usable)

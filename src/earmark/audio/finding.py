@@ -76,6 +76,6 @@ def _wanted(name: str) -> bool:
 
 
 def _leads_back(folder: Path) -> bool:
-    return os.path.islink(folder) and any(  # noqa: PTH114  (never raises)
+    return folder.is_symlink() and any(
         above.resolve() == folder.resolve() for above in folder.absolute().parents
     )

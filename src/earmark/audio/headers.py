@@ -63,6 +63,7 @@ _AU_KINDS |= {code: ("i", code - 1) for code in (2, 3, 4, 5)}
 _WIDTHS = {"i": (1, 2, 3, 4, 8), "u": (1,), "f": (4, 8), "ULAW": (1,), "ALAW": (1,)}
 _MOST_CHUNKS = 1000
 _MOST_METADATA = 1 << 21  # bytes that are searched for metadata, or read of one chunk
+_SAFE_SEEK = 1 << 31
 _SLACK = 64  # bytes by which programs miscount
 
 
@@ -235,5 +236,6 @@ def _length(file: BinaryIO) -> int:
 
 
 def _read(file: BinaryIO, at: int, count: int) -> bytes:
-    file.seek(min(at, _length(file)))
+    # A seek to an absurd place can fail, but asking for the length empties the file's buffer.
+    file.seek(at if at < _SAFE_SEEK else min(at, _length(file)))
     return file.read(count)

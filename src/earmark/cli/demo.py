@@ -75,7 +75,7 @@ def demo(folder: Path) -> None:
     click.echo(_NEXT.format(folder=shlex.quote(f"./{place}" if place.startswith("-") else place)))
 
 
-def _write(path: Path, table: "pd.DataFrame") -> None:
+def _write(path: Path, table: pd.DataFrame) -> None:
     """The names are relative to the file, so that the folder can be moved."""
     from earmark.cli.outputs import write
     from earmark.labels.tables import table_text

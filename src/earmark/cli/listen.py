@@ -102,7 +102,7 @@ def listen(
                 _print(_line(timed, columns, as_json))
 
 
-def _line(timed: "TimedEvent", columns: tuple[str, ...], as_json: bool) -> str:
+def _line(timed: TimedEvent, columns: tuple[str, ...], as_json: bool) -> str:
     from earmark.labels.tables import table_text
 
     time, clip = timed.time.isoformat(timespec="milliseconds"), timed.clip and str(timed.clip)

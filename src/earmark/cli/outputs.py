@@ -1,6 +1,5 @@
 """Where results go. Each file is written whole or not at all, and none depends on another."""
 
-import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -26,7 +25,7 @@ _PICTURES = (".png", ".svg", ".pdf")
 
 
 def check(
-    outputs: Iterable[Path | None], model: "Model", model_file: Path, sources: "list[Source]"
+    outputs: Iterable[Path | None], model: Model, model_file: Path, sources: list[Source]
 ) -> None:
     """Refuse, before the work, outputs that cannot be written or that would replace an input.
 
@@ -37,7 +36,7 @@ def check(
         sources: The recordings.
     """
     inputs = [model_file, *model.training.get("data", []), *(source.name for source in sources)]
-    protect(filter(None, outputs), map(Path, filter(os.path.isfile, inputs)))
+    protect(filter(None, outputs), map(Path, inputs))
 
 
 def write(texts: Mapping[Path | None, str]) -> None:
@@ -59,7 +58,7 @@ def write(texts: Mapping[Path | None, str]) -> None:
     refuse(failed)
 
 
-def finish(problems: Iterable[str], store: "Store | None") -> None:
+def finish(problems: Iterable[str], store: Store | None) -> None:
     """End a run. After a problem its work stays, so that the next run does only the rest.
 
     Args:
@@ -72,7 +71,7 @@ def finish(problems: Iterable[str], store: "Store | None") -> None:
 
 
 def label_files(
-    output: Path | None, form: str, audio: Sequence[Path], sources: "list[Source]"
+    output: Path | None, form: str, audio: Sequence[Path], sources: list[Source]
 ) -> Sequence[Path | None]:
     """One place for each source.
 
@@ -92,7 +91,7 @@ def label_files(
     return [output]
 
 
-def picture_files(plot: Path, audio: Sequence[Path], sources: "list[Source]") -> list[Path]:
+def picture_files(plot: Path, audio: Sequence[Path], sources: list[Source]) -> list[Path]:
     """One place for each source.
 
     Args:
@@ -124,14 +123,14 @@ def _is_folder(path: Path) -> bool:
 
 
 def _in_folder(
-    folder: Path, ending: str, audio: Sequence[Path], sources: "list[Source]"
+    folder: Path, ending: str, audio: Sequence[Path], sources: list[Source]
 ) -> list[Path]:
     """The recordings' own folders are repeated below `folder`, so that equal names stay apart."""
     names = below_common(homes_of(audio), [full(Path(source.name)) for source in sources])
     return [folder / name for name in named_after(names, ending)]
 
 
-def label_text(form: str, rows: "Sequence[Row]", recording: str) -> str:
+def label_text(form: str, rows: Sequence[Row], recording: str) -> str:
     """The text of one recording's label file.
 
     Args:
@@ -142,7 +141,7 @@ def label_text(form: str, rows: "Sequence[Row]", recording: str) -> str:
     return FORMS[form].text(map(Detection._make, rows), recording)
 
 
-def draw_timelines(places: list[Path], outcomes: "list[Outcome]", model: "Model") -> list[str]:
+def draw_timelines(places: list[Path], outcomes: list[Outcome], model: Model) -> list[str]:
     """Draw each recording that was read, and give a line for each picture that failed.
 
     Args:
@@ -162,7 +161,7 @@ def draw_timelines(places: list[Path], outcomes: "list[Outcome]", model: "Model"
     return failed
 
 
-def draw_templates(plot: Path, model: "Model") -> list[str]:
+def draw_templates(plot: Path, model: Model) -> list[str]:
     """Draw the classes, and give a line if that fails.
 
     Args:
@@ -176,7 +175,7 @@ def draw_templates(plot: Path, model: "Model") -> list[str]:
     )
 
 
-def save_picture(place: Path, draw: "Callable[[], Figure]") -> list[str]:
+def save_picture(place: Path, draw: Callable[[], Figure]) -> list[str]:
     """Write the figure that `draw` gives to `place`, and give a line if that fails."""
     from earmark.events.plots import save_figure
 

@@ -111,7 +111,7 @@ class Decoder:
 
     def _candidate(self, start: int, stop: int, row: int, goes_on: bool) -> Candidate:
         logits = self._logits[start:stop]
-        onset = logits[: min(max(len(logits) // 3, 1), 8), ONSET, row].max()
+        onset = float(logits[: min(max(len(logits) // 3, 1), 8), ONSET, row].max())
         activity = logits[:, ACTIVITY].clip(-_SUREST, 10).mean(axis=0)
         return Candidate(self._first + start, self._first + stop, row, activity, onset, goes_on)
 

@@ -44,7 +44,7 @@ class Detector:
         rows = np.array([candidate.row for candidate in candidates])
         features = describe([middle(frames, settings) for frames in spectrograms])
         opinion = self.verifier.judge(features, rows, settings)
-        prominences = np.array(list(map(prominence, spectrograms, floors)))
+        prominences = np.array(list(map(prominence, spectrograms, floors, strict=True)))
         weighed = evidence(candidates, opinion, prominences, self.durations, settings)
         cost = (settings.faint_cost * (self.faintest - prominences)).clip(
             0, settings.most_faint_cost

@@ -53,9 +53,10 @@ def describe(
         for batch in np.array_split(
             alike, min(len(alike), 1 + len(alike) * length // _FRAMES_AT_ONCE)
         ):
-            features[batch, :COLUMNS], weights = _described(np.stack([events[i] for i in batch]))
+            own = batch.tolist()
+            features[own, :COLUMNS], weights = _described(np.stack([events[i] for i in own]))
             if embedded:
-                features[batch, COLUMNS:] = _mean(np.stack([embedded[i] for i in batch]), weights)
+                features[own, COLUMNS:] = _mean(np.stack([embedded[i] for i in own]), weights)
     return features
 
 

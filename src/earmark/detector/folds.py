@@ -58,7 +58,7 @@ def make_folds(data: TrainingSet, events: np.ndarray, settings: Settings) -> Fol
         longest = 2 * settings.shortest_piece if is_dealt else settings.longest_piece
         cuts = [cut for span in pairwise(bounds) for cut in _cuts(costs, *span, longest)]
         starts += cuts
-        opens_group += [True] + [is_dealt] * (len(cuts) - 1)
+        opens_group += [True] + [bool(is_dealt)] * (len(cuts) - 1)
     edges, groups = np.array([*starts, data.starts[-1]]), np.cumsum(opens_group) - 1
 
     # Each group's share of each class's events, and of the frames.

@@ -61,7 +61,7 @@ class Trainer:
             material = choose_material(*sources, self.targets, own, self.settings)
             return Synthesizer(self._bank, material, self.examples.durations, self.settings, rng)
 
-        here, there = map(scenes, range(FOLDS), self._rng.spawn(FOLDS))
+        here, there = map(scenes, range(FOLDS), self._rng.spawn(FOLDS), strict=True)
         second = self._submit(self._members[1].learn, there.batch, steps, last)
         with progress("Training", steps) as advance:
             self._members = [self._members[0].learn(here.batch, steps, last, advance), second()]

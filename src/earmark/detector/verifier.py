@@ -42,7 +42,7 @@ class References(NamedTuple):
 
     def with_guesses(
         self, features: np.ndarray, targets: np.ndarray, spans: np.ndarray, settings: Settings
-    ) -> "References":
+    ) -> References:
         """These, and guesses of such `features` and `targets` at `spans`, which count for less."""
         more = features, targets, np.full(len(spans), settings.guess_ridge), spans[:, 0]
         return References(*(np.concatenate(pair) for pair in zip(self, more, strict=True)))
@@ -65,7 +65,7 @@ def known_references(
     def in_noise(sounds: Sequence[np.ndarray], faintest: float) -> list[np.ndarray]:
         levels = faintest + rng.uniform(0, 30, len(sounds))
         beds = (noises[i] for i in rng.integers(_NOISES, size=len(sounds)))
-        return list(map(augmentation.in_noise, sounds, beds, levels))
+        return list(map(augmentation.in_noise, sounds, beds, levels, strict=True))
 
     clean = [middle(data.magnitudes(event, bands), settings) for event in chosen]
     copied = np.tile(np.arange(len(chosen)), 3)[: settings.verifier_copies]

@@ -79,7 +79,7 @@ def locate(pinned: Pinned) -> Path:
         return cached(name, revision)
     path, advice = _split(name)[0], f"If the model's encoder has moved, set {MOVED} to its path"
     # The variable may be meant for another model, so the recorded place is tried too.
-    places = [Path(one) for one in (os.environ.get(MOVED), path) if one and os.path.exists(one)]  # noqa: PTH110
+    places = [Path(one) for one in (os.environ.get(MOVED), path) if one and Path(one).exists()]
     if not places:
         raise InputError(f"{path}: the model needs this encoder, which is missing. {advice}")
     for place in places:

@@ -5,13 +5,12 @@ score at least each threshold. Precision, recall and F are percentages.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from earmark.events.matching import Rule, Span, matched
-from earmark.events.metrics import File
 from earmark.labels.annotation import Event
 
 
@@ -57,7 +56,7 @@ class Curve(NamedTuple):
         return float(self.scores[place : place + 2].mean())
 
 
-def class_curves(
+def class_curves[File: Hashable](
     references: Mapping[File, Iterable[Event]],
     estimates: Mapping[File, Iterable[Scored]],
     rule: Rule,

@@ -14,14 +14,12 @@ where there is no reference event, it is the number of insertions.
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from earmark.events.matching import COLLAR, ROUND_OFF, RULES, Pair, Rule, Span, matched
 from earmark.labels.annotation import Event
-
-File = TypeVar("File", bound=Hashable)
 
 METRICS = ("frame", "event", "event-offset", "class", "class-offset")
 FRAME = 0.01
@@ -35,7 +33,7 @@ class Score(NamedTuple):
     aeer: float
 
 
-def score_events(
+def score_events[File: Hashable](
     references: Mapping[File, Iterable[Event]],
     estimates: Mapping[File, Iterable[Event]],
     rule: Rule = RULES["onset"],

@@ -16,7 +16,7 @@ class Name(NamedTuple):
     path: Path
 
     @classmethod
-    def of(cls, written: str | Path, path: str | Path) -> "Name":
+    def of(cls, written: str | Path, path: str | Path) -> Name:
         """With `written` normalised, and `path` absolute."""
         return cls(os.path.normpath(written), Path(os.path.abspath(path)))  # noqa: PTH100
 

@@ -65,12 +65,12 @@ class Annotation(Set[Mark]):
         self._marks = dict.fromkeys(marks)
 
     @classmethod
-    def of_labels(cls, labels: Iterable[str], extent: Extent) -> "Annotation":
+    def of_labels(cls, labels: Iterable[str], extent: Extent) -> Annotation:
         """`labels` without times, of one `extent`. None at all says that there is no class."""
         return cls([Mark(label, extent=extent) for label in labels] or [NO_CLASS])
 
     @classmethod
-    def of_events(cls, events: Iterable[Event]) -> "Annotation":
+    def of_events(cls, events: Iterable[Event]) -> Annotation:
         """A mark for each of `events`."""
         return cls(Mark(label, onset, offset) for onset, offset, label in events)
 
@@ -83,7 +83,7 @@ class Annotation(Set[Mark]):
     def __len__(self) -> int:
         return len(self._marks)
 
-    def __or__(self, other: Iterable[Mark]) -> "Annotation":  # type: ignore[override]
+    def __or__(self, other: Iterable[Mark]) -> Annotation:  # type: ignore[override]
         return Annotation([*self, *other])
 
     def __repr__(self) -> str:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from earmark.audio.finding import find_audio, find_files
 from earmark.audio.reading import file_duration
 from earmark.errors import InputError, refuse
+from earmark.files import absence
 from earmark.labels.annotation import NO_CLASS, Annotation, Mark, Recording, class_names, tidy
 from earmark.labels.clips import read_clips
 from earmark.labels.frames import Data, Table, as_tables, read_any
@@ -30,7 +31,7 @@ _AS_DATA = "to train on this table, give its path as DATA"
 
 
 def read_all(
-    given: "Data | Iterable[Data]",
+    given: Data | Iterable[Data],
     label_column: str | None = None,
     label: str | None = None,
     may_be_empty: bool = False,
@@ -118,8 +119,8 @@ class _Data:
             self.problems.append(str(error))
 
     def read(self) -> None:
-        if self.table.frame is None and not self.path.exists():
-            raise InputError(f"{self.path}: no such file or folder")
+        if self.table.frame is None and (problem := absence(self.path)):
+            raise InputError(problem)
         if self.home:
             self._read_folder(self.home)
             return

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -34,14 +34,14 @@ class Table(NamedTuple):
     """A label file or a folder, or else a `frame`, whose `path` is only its name in messages."""
 
     path: Path
-    frame: "pd.DataFrame | None" = None
+    frame: pd.DataFrame | None = None
 
     @property
     def is_folder(self) -> bool:
         return self.frame is None and self.path.is_dir()
 
 
-Data: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | Table"
+type Data = str | os.PathLike[str] | pd.DataFrame | Table
 
 
 def as_tables(given: Any, name: str = "DataFrame") -> list[Table]:
@@ -92,7 +92,7 @@ class _FrameSheet(Sheet):
     def __init__(
         self,
         name: Path,
-        frame: "pd.DataFrame",
+        frame: pd.DataFrame,
         header: Header,
         label_column: str | None,
         label: str | None,
@@ -119,7 +119,7 @@ class _FrameSheet(Sheet):
         return super().label(line, cell.translate(_SHOW))
 
 
-def _with_index(frame: "pd.DataFrame") -> "pd.DataFrame":
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
     """`set_index` and `groupby` move columns such as `filename` into the index."""
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     return frame.reset_index(levels) if levels else frame
@@ -134,7 +134,7 @@ def _listed(cell: Any) -> list[Any]:
     return sorted(_text(one).translate(_HIDE) for one in cell if pd.notna(one))
 
 
-def _cells(column: "pd.Series") -> list[str]:
+def _cells(column: pd.Series) -> list[str]:
     values = column.astype(object).where(column.notna(), "").tolist()
     if column.dtype.kind == "f":
         return list(map(_text, values))

@@ -48,7 +48,7 @@ def read_csv(sheet: Sheet, header: Header) -> None:
         try:
             values = [json.loads(cell) if cell.startswith(("[", "{")) else cell for cell in cells]
             records.append((line, dict(zip(header.names, values, strict=False))))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             sheet.complain(line, "a cell's JSON is damaged; export the project again, as JSON")
     _add_tasks(sheet, records)
 
@@ -76,7 +76,7 @@ def _add_tasks(sheet: Sheet, records: list[tuple[int, Any]]) -> None:
     for line, record in records:
         try:
             tasks.append(_task(line, record))
-        except (AttributeError, KeyError, TypeError, StopIteration):
+        except AttributeError, KeyError, TypeError, StopIteration:
             sheet.complain(line, "is no task of Label Studio with an audio file")
     field = _label_field(sheet, tasks)
     sheet.timed = not field or any(

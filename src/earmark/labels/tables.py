@@ -105,18 +105,28 @@ def table_text(names: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "".join("\t".join(map(_cell, row)) + "\n" for row in chain([names], rows))
 
 
-def name_in(table: Path | None, name: str) -> str:
-    """The file `name` as `table` must write it to read back in: absolute, or relative to itself."""
-    path = Path(name)
-    if table is None or path.is_absolute() or table.parent.as_posix() in _STREAMS:
-        return path.as_posix()
-    home, folder = table.parent.resolve(), path.parent.resolve()
-    if home.drive != folder.drive or home.drive != path.absolute().drive:
-        return (folder / path.name).as_posix()  # no relative name leads to another drive
-    route = os.path.relpath(path.parent, home)
-    if (home / route).resolve() != folder:  # `..` after a link
-        route = os.path.relpath(folder, home)
-    return Path(route, path.name).as_posix()
+def names_in(table: Path | None, names: Iterable[str]) -> dict[str, str]:
+    """Each file of `names` as `table` must write it: absolute, or relative to the table itself."""
+    routes: dict[str, Path] = {}
+    written = {}
+    for name in dict.fromkeys(names):
+        folder, file = os.path.split(Path(name))
+        if folder not in routes:
+            routes[folder] = _route(table, Path(folder))
+        written[name] = (routes[folder] / file).as_posix()
+    return written
+
+
+def _route(table: Path | None, folder: Path) -> Path:
+    if table is None or folder.is_absolute() or table.parent.as_posix() in _STREAMS:
+        return folder
+    home, real = table.parent.resolve(), folder.resolve()
+    if home.drive != real.drive or home.drive != folder.absolute().drive:
+        return real  # no relative name leads to another drive
+    route = os.path.relpath(folder, home)
+    if (home / route).resolve() != real:  # `..` after a link
+        route = os.path.relpath(real, home)
+    return Path(route)
 
 
 @lru_cache(maxsize=4096, typed=True)

@@ -31,7 +31,7 @@ def full(path: Path) -> Path:
 
 def homes_of(audio: Iterable[Path]) -> list[Path]:
     """For each file or folder of `audio` that the user named, the folder that stands for it."""
-    return [full(path if os.path.isdir(path) else path.parent) for path in audio]  # noqa: PTH112
+    return [full(path if path.is_dir() else path.parent) for path in audio]
 
 
 def below_common(homes: Sequence[PurePath], files: Sequence[PurePath]) -> list[PurePath]:

@@ -36,7 +36,7 @@ def microphone_source(device: str | None, rate: int | None, channels: int) -> So
     try:
         chosen = int(device) if device and device.isdecimal() else device
         found = sounddevice.query_devices(chosen, "input")
-    except (ValueError, OverflowError, sounddevice.PortAudioError):
+    except ValueError, OverflowError, sounddevice.PortAudioError:
         inputs = [one for one in sounddevice.query_devices() if one["max_input_channels"]]
         names = ", ".join(f"{one['index']} ({one['name']})" for one in inputs)
         fault = f"no single microphone matches {device!r}" if device else "no default microphone"

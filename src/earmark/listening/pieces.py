@@ -31,7 +31,7 @@ class Notice(NamedTuple):
     text: str
 
 
-Pieces = Generator[Piece | Break | Notice, None, None]
+Pieces = Generator[Piece | Break | Notice]
 
 
 class Source(NamedTuple):

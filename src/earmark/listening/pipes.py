@@ -81,12 +81,12 @@ def _header(pipe: Pipe) -> tuple[Encoding | None, int]:
                 return encoding, size
             chunks[name] = pipe.peek(min(at + size, _LONGEST_HEADER))[at : at + size]
             at += size + size % 2
-    except (struct.error, KeyError):
+    except struct.error, KeyError:
         pass
     raise InputError("has a WAV header that is damaged or cut short")
 
 
-def _samples(pipe: Pipe, encoding: Encoding, stated: int) -> Generator[Piece, None, None]:
+def _samples(pipe: Pipe, encoding: Encoding, stated: int) -> Generator[Piece]:
     """Up to the next header. Metadata that follows the `stated` bytes is left out."""
     frame, done = encoding.width * encoding.channels, 0
     while True:

@@ -46,7 +46,7 @@ def choose_source(
         if os.isatty(0):
             raise InputError("standard input is a terminal; pipe audio in, or give another SOURCE")
         return pipe_source(None, raw)
-    if not os.path.exists(name) and re.search(r":.*@|\?.*=", name):  # noqa: PTH110
+    if not Path(name).exists() and re.search(r":.*@|\?.*=", name):
         raise InputError("SOURCE is no file, and an address must start as rtsp:// or http:// does")
     path = Path(name)
     if is_stream(path) or (raw and not is_audio(path)):

@@ -88,7 +88,7 @@ def _days(recorded: list[str]) -> list[str]:
     """The rows: each day from the first to the last, but three empty ones for a long gap."""
     days = recorded[:1]
     for day in recorded[1:]:
-        between = np.arange(np.datetime64(days[-1]) + 1, np.datetime64(day))
+        between = np.arange(days[-1], day, dtype="datetime64[D]")[1:]
         days += [*(map(str, between) if len(between) <= _LONGEST_GAP else [""] * 3), day]
     return days
 

@@ -95,7 +95,7 @@ class _Index:
         folder, file = os.path.split(name.written.replace("\\", "/"))
         home = self._real(name.base, folder)
         place = self._exact.get((home, file))
-        exists = place is not None or os.path.isfile(Path(home, file))  # noqa: PTH113
+        exists = place is not None or Path(home, file).is_file()
         if not exists:  # a table from standard output is relative to the working folder
             place = self._exact.get((self._real("", folder), file))
         if place is not None:

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from earmark.errors import InputError, refuse
-from earmark.labels.tables import name_in, table_text
+from earmark.labels.tables import names_in, table_text
 from earmark.monitoring.survey import PERIODS, Survey
 
 
@@ -86,6 +86,6 @@ def summary_text(table: pd.DataFrame, path: Path | None) -> str:
     """
     columns = {name: table[name].fillna("").tolist() for name in map(str, table.columns)}
     if "filename" in columns:
-        names = {name: name_in(path, name) for name in set(columns["filename"])}
+        names = names_in(path, columns["filename"])
         columns["filename"] = [names[name] for name in columns["filename"]]
     return table_text(list(columns), zip(*columns.values(), strict=True))

@@ -24,6 +24,7 @@ _MOST_EVENT_FRAMES = 42_000  # with their warped copies, these fill the dictiona
 _MOST_BACKGROUND_FRAMES = 15_000
 _SECOND = 100  # frames
 _USUAL_RATES = (8000, 11_025, 16_000, 22_050)
+_BALANCING_ROUNDS = 20
 _WIDEST_WEIGHTS = 30  # a band that the training audio leaves empty is not raised further
 
 
@@ -129,8 +130,8 @@ def windows_of(spectrogram: np.ndarray) -> np.ndarray:
 def row_weights(atoms: np.ndarray) -> np.ndarray:
     """Lags × bands factors that give all rows the same norm once `atoms` have unit norm."""
     power = np.square(atoms).reshape(len(atoms), -1)
-    gains = np.ones(power.shape[1], np.float32)
-    for _ in range(20):
+    gains: np.ndarray = np.ones(power.shape[1], np.float32)
+    for _ in range(_BALANCING_ROUNDS):
         rows = 1 / np.maximum(power @ gains, 1e-20) @ power
         gains = 1 / np.maximum(rows / rows.max(), _WIDEST_WEIGHTS**-2)
     return np.sqrt(gains).reshape(atoms.shape[1:])

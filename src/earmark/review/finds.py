@@ -70,7 +70,7 @@ class Search:
         earlier: The search that this one replaces. Its finds stand in where this has not been yet.
     """
 
-    def __init__(self, model: Model, sizes: np.ndarray, earlier: "Search | None") -> None:
+    def __init__(self, model: Model, sizes: np.ndarray, earlier: Search | None) -> None:
         self.model = model
         self.serial: int = earlier.serial + 1 if earlier else 1
         self.share = 0.0

@@ -10,7 +10,7 @@ import numpy as np
 from earmark.applying import find_sources
 from earmark.audio.reading import expansion, measure, read_stretch
 from earmark.errors import InputError, refuse
-from earmark.files import stamp
+from earmark.files import absence, stamp
 from earmark.labels.writing import below_common, full, homes_of
 
 _BLOCK = 1 << 17  # samples
@@ -21,7 +21,7 @@ class Library:
     """The files at `audio`, which are files and folders. None is opened until it is needed."""
 
     def __init__(self, audio: Sequence[Path]) -> None:
-        refuse(f"{path}: no such file or folder" for path in audio if not path.exists())
+        refuse(filter(None, map(absence, audio)))
         self.given, self.homes = audio, homes_of(audio)
         self.sources = find_sources(audio)
         if all(Path(source.name).is_dir() for source in self.sources):
@@ -52,7 +52,7 @@ class Library:
 def key(path: str | Path) -> str:
     """The same for every name and link by which the file at `path` can be reached."""
     folder, name = os.path.split(path)
-    if os.path.islink(path):  # noqa: PTH114  (never raises)
+    if os.path.islink(path):  # noqa: PTH114
         return os.path.realpath(path)
     return os.path.join(_real_folder(folder), name)  # noqa: PTH118  (pathlib is slow for 10,000)
 

@@ -120,13 +120,13 @@ class Sample:
             shares += size * np.array([(said == RIGHT).mean(), (said == UNSURE).mean()])
             spread += size * (size - len(said)) / len(said)
         verdicts, total = np.concatenate(seen), len(taught) + covered + unseen
-        least, most = shares[0], shares.sum()
+        least, most = float(shares[0]), float(shares.sum())
         if spread:
             effective = covered**2 / spread
             least = math.floor(covered * _lower(least / covered, effective))
             most = math.ceil(covered * (1 - _lower(1 - most / covered, effective)))
-            least = max(least, (verdicts == RIGHT).sum())
-            most = min(most, covered - (~np.isin(verdicts, (RIGHT, UNSURE))).sum())
+            least = max(least, int((verdicts == RIGHT).sum()))
+            most = min(most, covered - int((~np.isin(verdicts, (RIGHT, UNSURE))).sum()))
         sure = len(taught) + covered - unsure - shares[1]
         has_value = sure > 1e-9 and unseen <= covered
         return Point(

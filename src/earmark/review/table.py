@@ -19,7 +19,7 @@ from earmark.files import stamp, write_text
 from earmark.labels.annotation import Mark
 from earmark.labels.locating import Locator
 from earmark.labels.sheet import Sheet
-from earmark.labels.tables import name_in
+from earmark.labels.tables import names_in
 from earmark.review.library import key
 from earmark.review.rows import Rows
 
@@ -127,7 +127,7 @@ class Table:
         """Relative where the recording lies below the table, so that they can move together."""
         home, place = self.path.parent.resolve(), recording.parent.resolve() / recording.name
         if not place.is_relative_to(home):
-            return name_in(self.path, str(recording))
+            return names_in(self.path, [str(recording)])[str(recording)]
         name = place.relative_to(home).as_posix()
         return name if name == name.lstrip() else f"./{name}"  # readers strip a cell
 

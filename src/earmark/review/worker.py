@@ -8,7 +8,6 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from earmark import training
 from earmark.applying import Source, detect_each
@@ -27,12 +26,11 @@ _STEP_SECONDS = 0.7
 _LONG = (600, 30e6)  # seconds or samples from which a recording is searched in parts
 _BATCH_SAMPLES, _MOST_IN_BATCH = 16e6, 64
 
-Result = TypeVar("Result")
 
 _search: Iterator[list[Searched]] = iter(())
 
 
-def in_background(threads: int, work: Callable[..., Result], *arguments: object) -> Result:
+def in_background[Result](threads: int, work: Callable[..., Result], *arguments: object) -> Result:
     """Do `work` with its `arguments` on that many `threads`, at a lower priority than the page."""
     os.environ["OMP_NUM_THREADS"] = str(threads)
     if hasattr(os, "setpriority"):  # on Linux it holds for this thread and those that it starts

@@ -126,7 +126,7 @@ def _listed(base: str, item: str, cache: Path) -> dict[str, str | None]:
     try:
         files = {file["name"]: file.get("md5") for file in json.loads(listing)["files"]}
         paths = list(map(PureWindowsPath, files))
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise refusal(address, "it lists no files") from None
     if any(path.anchor or ".." in path.parts for path in paths):
         raise refusal(address, "a file's name points outside the folder")
