@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 .PHONY: run test encoders lint bench
 
 run: .venv/ready
-	.venv/bin/snakemake --cores 8
+	.venv/bin/snakemake --cores all --config folds=2
 
 test: .venv/ready
 	.venv/bin/pytest -q -rs -n auto --maxprocesses 4
