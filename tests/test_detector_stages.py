@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from earmark.audio.features import spectrogram
-from earmark.detector import assignment, segmentation
+from earmark.detector import assignment, segmentation, weak_labels
+from earmark.detector.bags import BagMaker
 from earmark.detector.decoding import Decoder, Durations
 from earmark.detector.folds import make_folds
 from earmark.detector.intake import read_takes, whole_take
@@ -237,3 +238,21 @@ def test_an_update_with_sounds_that_the_model_cannot_hear_is_refused(box):
     check_update([tone_at(25, 2, 8000)], features)
     with pytest.raises(InputError, match="train afresh"):
         check_update([tone_at(2000, 2, 8000, **box)], features)
+
+
+@pytest.mark.parametrize(
+    ("loss_of_windows", "chosen"), [(1, [False, False]), (0.2, [True, False]), (0, [True, True])]
+)
+def test_windows_that_win_narrowly_teach_the_classifier_only(loss_of_windows, chosen, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    gather, kinds = BagMaker.gather, []
+    monkeypatch.setattr(
+        BagMaker,
+        "gather",
+        lambda own, cut, *rest: kinds.append(cut.kind) or gather(own, cut, *rest),
+    )
+    losses = {"crowded": loss_of_windows}
+    monkeypatch.setattr(assignment, "ranking_loss", lambda *_: losses.get(kinds[-1], 1))
+    lists = [Annotation.of_labels([label], "somewhere") for label in "ab" * 8]
+    guesses = weak_labels.guess_events(training_set(*lists, frames=200), SETTINGS, 0)
+    assert [one.longest == 50 for one in guesses] == chosen

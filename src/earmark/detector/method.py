@@ -97,13 +97,13 @@ class Earmark(Classifying):
         # Sums come out alike on any number of threads only if BLAS does not split them.
         with one_blas_thread():
             with progress("Learning the classes"):
-                guesses = guess_events(data, settings, seed)
+                guesses, with_ends = guess_events(data, settings, seed)
                 examples = np.vstack([data.marks, guesses.events[guesses.events[:, 2] >= 0]])
                 rng = np.random.default_rng(seed)
                 classifier, checked = fit_classifier(data, examples, guesses.longest, settings, rng)
             if options.detector:
                 misnamed = checked.misnamed
-                detector, performance = train_detector(data, guesses, misnamed, settings, seed)
+                detector, performance = train_detector(data, with_ends, misnamed, settings, seed)
         named = {classes[row]: share for row, share in checked.named.items()}
         recalls = {name: own.recall.value for name, own in performance.items() if own.recall}
         ranges = np.tile([0, BANDS], (len(classes), 1))

@@ -4,7 +4,10 @@ Several ways to cut, weights of the features and assumptions about the lists are
 under which each recording's list is best predicted from the other recordings wins.
 """
 
+from collections.abc import Callable, Iterable
+from functools import cache
 from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -38,16 +41,27 @@ class _Trial(NamedTuple):
     cut: Cut
     emphasis: Emphasis
     assumption: Assumption
+    margin: float  # the factor by which the loss may differ by chance
+
+    @property
+    def detector_loss(self) -> float:
+        """Windows predict lists about as well as events do, but show the detector no ends."""
+        return self.loss * self.margin ** (2 * (self.cut.kind == "crowded"))
 
 
-def guess_events(data: TrainingSet, settings: Settings, seed: int) -> Guesses:
-    """The events in the weakly labelled takes of the `data`, if it has any."""
+def guess_events(data: TrainingSet, settings: Settings, seed: int) -> tuple[Guesses, Guesses]:
+    """The events in the weakly labelled takes of the `data`, for the classifier and the detector.
+
+    The two differ only where plain windows predict the lists a little better than events do.
+    """
     if not data.listed.any():
-        return Guesses(as_events([]), [], settings.longest_window)
+        nothing = Guesses(as_events([]), [], settings.longest_window)
+        return nothing, nothing
     # An echo may far outlast a short call, but the quiet part of a long sound is its own.
     depth = settings.echo_depth if data.features.hop < settings.longest_hop else np.inf
     maker, cuts = BagMaker(data, seed), [cut._replace(depth=depth) for cut in CUTS]
 
+    @cache
     def attempt(cut: Cut, emphasis: Emphasis) -> list[_Trial]:
         bags = maker.gather(cut, emphasis, settings.most_compared)[1]
         graphs, repeated, trials = assignment.graphs(bags, settings), bags.repeated(), []
@@ -61,16 +75,26 @@ def guess_events(data: TrainingSet, settings: Settings, seed: int) -> Guesses:
                 chances = assignment.assign(bags, graphs, assumption, settings, seed).chances
                 defaults = [cut == cuts[0], emphasis == EMPHASES[0], assumption == ASSUMPTIONS[0]]
                 keeps_whole = cut.apart > 0 and cut.kind in ("bursts", "steady")
-                # Windows predict lists about as well as events do, but show the detector no ends.
-                merit = sum(defaults) + keeps_whole - 2 * (cut.kind == "crowded")
                 loss = assignment.ranking_loss(bags, graphs, chances) + 0.01 + 2 / labels
-                trials.append(_Trial(loss / margin**merit, cut, emphasis, assumption))
+                loss /= margin ** (sum(defaults) + keeps_whole)
+                trials.append(_Trial(loss, cut, emphasis, assumption, margin))
         return trials
 
-    best = min(chain(*parallel_map(lambda cut: attempt(cut, EMPHASES[0]), cuts)))
-    others = parallel_map(lambda emphasis: attempt(best.cut, emphasis), EMPHASES[1:])
-    _, cut, emphasis, assumption = min(chain([best], *others))
+    def choose(loss: Callable[[_Trial], float]) -> _Trial:
+        def best_of(trials: Iterable[list[_Trial]]) -> _Trial:
+            return min(chain(*trials), key=lambda trial: (loss(trial), trial))
 
+        cut = best_of(parallel_map(lambda cut: attempt(cut, EMPHASES[0]), cuts)).cut
+        return best_of(parallel_map(lambda emphasis: attempt(cut, emphasis), EMPHASES))
+
+    guess = cache(lambda trial: _guesses(data, maker, trial, settings, seed))
+    return guess(choose(attrgetter("loss"))), guess(choose(attrgetter("detector_loss")))
+
+
+def _guesses(
+    data: TrainingSet, maker: BagMaker, trial: _Trial, settings: Settings, seed: int
+) -> Guesses:
+    _, cut, emphasis, assumption, _ = trial
     segments, bags = maker.gather(cut, emphasis, settings.most_assigned)
     graphs = assignment.graphs(bags, settings)
     assigned = assignment.assign(bags, graphs, assumption, settings, seed, effort=2)
