@@ -174,7 +174,8 @@ def test_bad_input_is_explained(piped, data, arguments, message):
 def test_events_come_while_the_pipe_is_open_and_a_signal_brings_the_last(number):
     samples = SAMPLES[: round((detected()[-1][1] + 0.5) * RATE)]
     expected = detected(samples)
-    with started() as process:
+    # Tests that run as a background job would pass on an ignored SIGINT.
+    with started(preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
         process.stdin.write(unknown_length(wav_bytes(samples, RATE)))
         due = sum(offset < len(samples) / RATE - 3 for _, offset, *_ in expected)
         lines = [process.stdout.readline() for _ in range(due)]
