@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -107,13 +107,11 @@ def table_text(names: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def names_in(table: Path | None, names: Iterable[str]) -> dict[str, str]:
     """Each file of `names` as `table` must write it: absolute, or relative to the table itself."""
-    routes: dict[str, Path] = {}
+    route = cache(lambda folder: _route(table, Path(folder)))
     written = {}
     for name in dict.fromkeys(names):
         folder, file = os.path.split(Path(name))
-        if folder not in routes:
-            routes[folder] = _route(table, Path(folder))
-        written[name] = (routes[folder] / file).as_posix()
+        written[name] = (route(folder) / file).as_posix()
     return written
 
 

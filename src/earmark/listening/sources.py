@@ -46,9 +46,9 @@ def choose_source(
         if os.isatty(0):
             raise InputError("standard input is a terminal; pipe audio in, or give another SOURCE")
         return pipe_source(None, raw)
-    if not Path(name).exists() and re.search(r":.*@|\?.*=", name):
-        raise InputError("SOURCE is no file, and an address must start as rtsp:// or http:// does")
     path = Path(name)
+    if not path.exists() and re.search(r":.*@|\?.*=", name):
+        raise InputError("SOURCE is no file, and an address must start as rtsp:// or http:// does")
     if is_stream(path) or (raw and not is_audio(path)):
         return pipe_source(path, raw)
     if path.is_dir():
